@@ -1,0 +1,129 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gputopo/cpu_set.hpp"
+#include "gputopo/pci.hpp"
+#include "gputopo/units.hpp"
+
+/// What a source says about a machine, gaps included. Readers fill in a Machine, and Topology
+/// checks and completes it. An empty string or CpuSet means unknown.
+namespace gputopo {
+
+enum class Vendor { unknown, nvidia, amd };
+
+struct Processor {
+  std::string arch;    ///< `x86_64`, `arm64` or `ppc64`.
+  std::string vendor;  ///< As CPUID spells it, such as `GenuineIntel`.
+  int family = 0;      ///< As /proc/cpuinfo counts it: 25 for AMD 19h.
+  int model = 0;
+};
+
+struct Host {
+  std::string name;
+  Processor processor;
+  std::vector<CpuSet> cores;  ///< The threads of each core.
+  std::vector<CpuSet> l3_caches;
+  CpuSet allowed_cpus;  ///< The cpuset of the process that looked at the machine.
+  /// A GPU failed or was hidden, so the runtime may number the rest unlike the vendor's tool.
+  bool ordinals_uncertain = false;
+};
+
+/// A position in Machine::parts.
+using PartId = int;
+
+enum class PartKind { numa, pcie_switch, gpu, nic, fabric_switch };
+
+/// A NUMA node, a physical device or a switch. All NVSwitches of one domain are one part.
+struct Part {
+  PartKind kind = PartKind::numa;
+  int host = 0;  ///< A position in Machine::hosts. It means nothing for a fabric switch.
+  /// The NUMA node or PCIe switch above a PCI part. A parent comes before its children.
+  std::optional<PartId> parent;
+  std::optional<PcieMode> pcie;  ///< The link to the parent, at its best.
+  std::optional<Rate> uplink;    ///< That link's peak, where it does not follow from `pcie`.
+  std::optional<PciAddress> bus_id;
+  PciId pci_id;
+  std::optional<int> numa;     ///< The kernel's number for a NUMA node.
+  std::optional<int> package;  ///< The socket of a NUMA node.
+  /// A NUMA node's CPUs. On a device, the CPUs tied to it, if fewer than its NUMA node's.
+  CpuSet cpus;
+  std::optional<Rate> internal;  ///< The peak between two partitions of this GPU.
+};
+
+enum class LinkKind { pcie, nvlink, xgmi, c2c, socket };
+
+/// Parallel links between two parts. Each direction has the whole capacity.
+struct Wiring {
+  PartId a = 0;
+  PartId b = 0;
+  LinkKind kind = LinkKind::nvlink;
+  int count = 1;
+  std::optional<Rate> rate;  ///< Of one link.
+  bool count_assumed = false;
+};
+
+enum class Slice { whole, partition, mig };
+
+/// A GPU as programs see it: a whole device, or one slice of it.
+struct Gpu {
+  int index = 0;  ///< The source's number, unique in the topology. There may be gaps.
+  PartId part = 0;
+  Vendor vendor = Vendor::unknown;
+  std::string model;
+  std::string arch;  ///< Such as `sm_90` or `gfx90a`.
+  std::string uuid;
+  Slice slice = Slice::whole;
+  std::optional<int> host_index;  ///< The number on its own host. Topology defaults it to `index`.
+  std::optional<int> physical;    ///< The number of its device. Topology fills it in.
+  std::string device_node;        ///< Such as `/dev/nvidia3`.
+  /// The source is silent on this GPU's NVLink or xGMI links, and it may have some.
+  bool fabric_unknown = false;
+  bool busy = false;  ///< Another process was using it when the machine was looked at.
+};
+
+enum class NicKind { unknown, infiniband, roce, slingshot, efa, ethernet, virtual_interface };
+enum class PortState { unknown, up, down };
+
+/// One network port. The ports of a card share its part, and so its PCIe link.
+struct Nic {
+  std::string name;
+  PartId part = 0;
+  NicKind kind = NicKind::unknown;
+  PortState state = PortState::unknown;
+  std::optional<Rate> peak;
+  int port = 1;
+  std::optional<int> nccl_index;  ///< NCCL's `dev`, which graph files refer to.
+  bool unplaced = false;          ///< The source does not tell which NUMA node it is on.
+};
+
+struct Machine {
+  std::string name;
+  std::string description;
+  std::vector<Host> hosts;
+  std::vector<Part> parts;
+  std::vector<Wiring> wiring;  ///< Every link but the PCIe tree's.
+  std::vector<Gpu> gpus;
+  std::vector<Nic> nics;
+  std::vector<std::string> notes;  ///< What the reader assumed or could not read.
+
+  PartId add(Part part);
+  /// Adds a note unless it is there already.
+  void note(std::string text);
+};
+
+std::string_view name_of(Vendor vendor);
+std::string_view name_of(LinkKind kind);
+std::string_view name_of(Slice slice);
+std::string_view name_of(NicKind kind);
+std::string_view name_of(PortState state);
+
+/// The GPU maker with this PCI vendor id.
+Vendor gpu_vendor_of(const PciId& id);
+/// Tells a NIC's kind from its PCI id and its interface's name, as far as they show it.
+NicKind guess_nic_kind(const PciId& id, std::string_view name);
+
+}  // namespace gputopo

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace gputopo {
+
+/// Reads a file, a pipe, or `-` for standard input. Throws InputError past the size limit.
+std::string read_file(const std::string& path);
+
+/// Writes a file whole or not at all, or standard output for `-`. Throws InputError.
+void write_file(const std::string& path, std::string_view content);
+
+/// Undoes what editors and shells do to text: gives UTF-8 with no byte-order mark, `\n` for line
+/// ends, and plain spaces for no-break ones.
+std::string normalise_text(std::string_view bytes);
+
+/// The line, from 1, that holds this offset.
+int line_at(std::string_view text, std::size_t offset);
+
+}  // namespace gputopo
