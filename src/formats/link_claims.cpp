@@ -1,0 +1,49 @@
+#include "formats/link_claims.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+
+void LinkClaims::add(PartId gpu, PartId far_end, LinkKind kind, int count,
+                     std::optional<Rate> rate) {
+  Wiring& claim =
+      claims_.try_emplace({gpu, far_end}, Wiring{gpu, far_end, kind, 0, rate}).first->second;
+  claim.count = std::min(claim.count + count, 1 << 20);  // validation refuses far fewer
+}
+
+void LinkClaims::settle(Machine& machine) const {
+  const auto index_of = [&](PartId part) {
+    return std::ranges::find(machine.gpus, part, &Gpu::part)->index;
+  };
+  std::vector<int> looped;
+  for (const auto& [ends, claim] : claims_) {
+    if (claim.count == 0) continue;
+    if (claim.a == claim.b) {
+      looped.push_back(index_of(claim.a));
+      continue;
+    }
+    Wiring agreed = claim;
+    if (machine.parts[claim.b].kind == PartKind::gpu) {
+      const auto reverse = claims_.find({claim.b, claim.a});
+      agreed.count = std::min(claim.count, reverse == claims_.end() ? 0 : reverse->second.count);
+      if (agreed.count < claim.count) {
+        machine.notes.push_back(fmt::format(
+            "GPU {} lists {} to GPU {}, which lists {} back; only links that both list are used",
+            index_of(claim.a), counted(claim.count, "link"), index_of(claim.b), agreed.count));
+      }
+      if (agreed.count == 0 || claim.a > claim.b) continue;
+    }
+    machine.wiring.push_back(agreed);
+  }
+  if (!looped.empty()) {
+    machine.note(fmt::format("links of GPU {} point at their own GPU, and are left out",
+                             range_list(sorted_unique(looped))));
+  }
+}
+
+}  // namespace gputopo

@@ -1,0 +1,143 @@
+#include "gputopo/load.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <filesystem>
+
+#include "formats/readers.hpp"
+#include "gputopo/catalog.hpp"
+#include "gputopo/error.hpp"
+#include "gputopo/gpu_models.hpp"
+#include "util/files.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+struct Format {
+  std::string_view name;  ///< Empty for what is recognised only to be refused.
+  bool (*matches)(std::string_view text);
+  Machine (*read)(std::string_view text, const LoadOptions& options);
+};
+
+Machine refuse_graph(std::string_view /*text*/, const LoadOptions& /*options*/) {
+  throw InputError(
+      "this is an NCCL graph file, which holds rings and not the machine; give the topology file "
+      "that NCCL_TOPO_DUMP_FILE writes");
+}
+
+// The first that matches is taken.
+constexpr std::array formats{
+    Format{"gputopo JSON", [](std::string_view text) { return trim(text).starts_with('{'); },
+           read_topology_json},
+    Format{"NCCL or RCCL topology XML",
+           [](std::string_view text) { return has_xml_element(text, "system"); }, read_nccl_xml},
+    Format{"", [](std::string_view text) { return has_xml_element(text, "graphs"); }, refuse_graph},
+};
+
+Machine read_any_format(std::string_view content, const LoadOptions& options) {
+  const std::string text = normalise_text(content);
+  if (trim(text).empty()) throw InputError("it is empty; give a topology or a catalog name");
+  std::vector<std::string> names;
+  for (const Format& format : formats) {
+    if (format.matches(text)) return format.read(text, options);
+    if (!format.name.empty()) names.emplace_back(format.name);
+  }
+  throw InputError("no topology found in it; give one of: " + join(names, "; "));
+}
+
+const GpuModel* chosen_model(const LoadOptions& options) {
+  const GpuModel* chosen = find_gpu_model(options.gpu_model);
+  if (chosen || options.gpu_model.empty()) return chosen;
+  std::vector<std::string> names;
+  for (const GpuModel& model : gpu_models()) names.push_back(model.name);
+  throw InputError(fmt::format("unknown GPU model {}; use one of {}", in_quotes(options.gpu_model),
+                               join(names, ", ")));
+}
+
+void supply_model(Machine& machine, const GpuModel& model) {
+  for (Gpu& gpu : machine.gpus) {
+    const GpuModel* own = find_gpu_model(gpu.model);
+    if (!own) own = find_gpu_model(machine.parts.at(gpu.part).pci_id);
+    const Vendor vendor = own ? own->vendor : gpu.vendor;
+    if (vendor != Vendor::unknown && vendor != model.vendor) {
+      throw InputError(fmt::format("its GPUs are {}'s, so --gpu-model cannot be {}",
+                                   vendor == Vendor::amd ? "AMD" : "NVIDIA", model.name));
+    }
+    if (!own) {
+      gpu.model = model.name;
+    } else if (own != &model) {
+      machine.note(fmt::format("--gpu-model is not used where the source says {}", own->name));
+    }
+  }
+}
+
+void supply_nic_peak(Machine& machine, double peak) {
+  for (Nic& nic : machine.nics) {
+    const bool lacking = !nic.peak || nic.peak->origin == Origin::assumed;
+    if (lacking && nic.kind != NicKind::virtual_interface) nic.peak = Rate{peak, Origin::nominal};
+  }
+}
+
+// Names the source in every complaint about it.
+template <typename Describe>
+Topology build(const std::string& name, const LoadOptions& options, Describe describe) {
+  const GpuModel* model = chosen_model(options);
+  try {
+    Machine machine = describe();
+    if (machine.name.empty()) machine.name = name;
+    if (model) supply_model(machine, *model);
+    if (options.nic_peak) supply_nic_peak(machine, *options.nic_peak);
+    return Topology(std::move(machine));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", name, error.what()));
+  }
+}
+
+[[noreturn]] void refuse_unknown_source(const std::string& source) {
+  std::vector<std::string> names;
+  for (const auto& entry : catalog()) {
+    names.push_back(entry.name);
+    names.insert(names.end(), entry.aliases.begin(), entry.aliases.end());
+  }
+  const auto meant = closest_word(source, names);
+  throw InputError(fmt::format("{}: no such file or catalog machine; {}", source,
+                               meant ? "did you mean " + *meant + "? (see 'gputopo catalog')"
+                                     : "'gputopo catalog' lists the machines"));
+}
+
+}  // namespace
+
+Topology load_topology(const std::string& source, const LoadOptions& options) {
+  // A catalog name wins over a file, which `./name` reaches.
+  if (auto machine = catalog_machine(source)) {
+    return build(source, options, [&] { return std::move(*machine); });
+  }
+  std::error_code error;
+  if (source != "-" && !std::filesystem::exists(source, error) && !error) {
+    refuse_unknown_source(source);
+  }
+  return parse_topology(read_file(source), source == "-" ? "standard input" : source, options);
+}
+
+Topology parse_topology(std::string_view content, const std::string& name,
+                        const LoadOptions& options) {
+  return build(name, options, [&] { return read_any_format(content, options); });
+}
+
+double parse_nic_speed(std::string_view text) {
+  const auto unit_at = std::min(text.find_first_of("gG"), text.size());
+  const std::string_view unit = trim(text.substr(unit_at));
+  const auto number = parse_double(text.substr(0, unit_at));
+  if (number && *number > 0 && *number < 1e5) {
+    if (unit == "GB/s" || unit == "GB" || unit == "GBps") return *number;
+    for (const std::string_view bits : {"", "g", "gb", "gb/s", "gbps", "gbit", "gbit/s"}) {
+      if (lower(unit) == bits) return *number / 8;
+    }
+  }
+  throw InputError(
+      fmt::format("{} is not a NIC speed; give one like 400, 400Gb/s or 50GB/s", in_quotes(text)));
+}
+
+}  // namespace gputopo

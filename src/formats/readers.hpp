@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include "gputopo/load.hpp"
+#include "gputopo/machine.hpp"
+
+/// Each reader takes normalised text and throws InputError with the place and the mend. The table
+/// in load.cpp picks one by content.
+namespace gputopo {
+
+bool has_xml_element(std::string_view text, std::string_view name);
+
+Machine read_nccl_xml(std::string_view text, const LoadOptions& options);
+
+inline constexpr std::string_view topology_format = "gputopo-topology";
+inline constexpr int topology_version = 1;
+Machine read_topology_json(std::string_view text, const LoadOptions& options);
+
+}  // namespace gputopo
