@@ -1,0 +1,93 @@
+#include "plan/rings/packing.hpp"
+
+#include <random>
+
+namespace gputopo {
+namespace {
+
+class Packer {
+ public:
+  Packer(const RingProblem& problem, const PackingGoal& goal, std::vector<Tour>& tours)
+      : problem_(problem),
+        goal_(goal),
+        tours_(tours),
+        loads_(problem.loads(tours)),
+        indirect_(problem.indirect_hops(tours)),
+        penalty_(loads_.size(), 1),
+        toll_(loads_.size()) {}
+
+  bool fits() const {
+    for (std::size_t channel = 0; channel < loads_.size(); ++channel) {
+      if (loads_[channel] > goal_.slots[channel]) return false;
+    }
+    return indirect_ <= goal_.indirect_hops;
+  }
+
+  void reroute(Tour& tour, std::int64_t& steps) {
+    count(tour, -1);
+    std::vector<double> prices = toll_;
+    for (std::size_t channel = 0; channel < prices.size(); ++channel) {
+      if (loads_[channel] >= goal_.slots[channel]) prices[channel] += penalty_[channel];
+      if (!goal_.guide.empty()) prices[channel] += 8 * goal_.guide[channel];
+    }
+    auto costs = hop_costs(problem_, prices, indirect_price_);
+    // Noise lets a ring wander among equally good routes. The seed is fixed.
+    for (double& cost : costs) cost += static_cast<double>(random_() % 1024) * 1e-5;
+    tour = cheapest_tour(problem_, costs, tour, Effort::quick, steps).tour;
+    count(tour, 1);
+  }
+
+  void raise_prices() {
+    for (std::size_t channel = 0; channel < loads_.size(); ++channel) {
+      const bool overfull = loads_[channel] > goal_.slots[channel];
+      penalty_[channel] = overfull ? penalty_[channel] + 0.5 : 1 + 0.98 * (penalty_[channel] - 1);
+      toll_[channel] *= 0.98;
+    }
+    // A ring that overfills a channel by crossing it twice is not warned off by the penalty.
+    for (const Tour& tour : tours_) {
+      const auto own = problem_.loads({&tour, 1});
+      for (std::size_t channel = 0; channel < own.size(); ++channel) {
+        if (own[channel] > 1 && loads_[channel] > goal_.slots[channel]) toll_[channel] += 0.25;
+      }
+    }
+    indirect_price_ =
+        indirect_ > goal_.indirect_hops ? indirect_price_ + 0.2 : 0.9 * indirect_price_ + 0.02;
+  }
+
+ private:
+  void count(const Tour& tour, int change) {
+    for (const int hop : tour) {
+      for (const int channel : problem_.hops[hop].channels) loads_[channel] += change;
+    }
+    indirect_ += change * problem_.indirect_hops({&tour, 1});
+  }
+
+  const RingProblem& problem_;
+  const PackingGoal& goal_;
+  const std::vector<Tour>& tours_;
+  std::vector<int> loads_;
+  int indirect_;
+  std::vector<double> penalty_;  // for crossing a full channel
+  std::vector<double> toll_;     // for crossing it at all
+  double indirect_price_ = 0.2;
+  std::minstd_rand random_{1};
+};
+
+}  // namespace
+
+bool pack(const RingProblem& problem, const PackingGoal& goal, std::vector<Tour>& tours,
+          std::int64_t budget, std::int64_t& steps) {
+  Packer packer(problem, goal, tours);
+  const std::int64_t last_step = steps + budget;
+  while (!packer.fits()) {
+    if (steps > last_step) return false;
+    for (Tour& tour : tours) {
+      packer.reroute(tour, steps);
+      if (packer.fits()) return true;
+    }
+    packer.raise_prices();
+  }
+  return true;
+}
+
+}  // namespace gputopo

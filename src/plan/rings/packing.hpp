@@ -1,0 +1,18 @@
+#pragma once
+
+#include "plan/rings/problem.hpp"
+
+namespace gputopo {
+
+struct PackingGoal {
+  std::vector<double> slots;      ///< By channel: the crossings that it has room for.
+  double indirect_hops = no_arc;  ///< The most, over all rings.
+  std::vector<double> guide;      ///< Channel prices that good rings keep low. It may be empty.
+};
+
+/// Reroutes the rings, one at a time, until they fit the goal or the budget is spent. A channel
+/// that stays overfull gets dearer, until some ring finds another way. True if they fit.
+bool pack(const RingProblem& problem, const PackingGoal& goal, std::vector<Tour>& tours,
+          std::int64_t budget, std::int64_t& steps);
+
+}  // namespace gputopo

@@ -1,0 +1,48 @@
+#include "gputopo/rings.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "gputopo/error.hpp"
+#include "plan/rings/hops.hpp"
+#include "plan/rings/solver.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+
+std::string_view name_of(HopClass hops) {
+  return std::array{"fabric", "multi-hop", "pcie"}.at(static_cast<int>(hops));
+}
+
+RingSet best_rings(const Topology& topology, const std::vector<int>& gpus) {
+  const Job job = job_of(topology, gpus);
+  if (job.size() < 2) return {};
+  std::int64_t steps = 0;
+  auto posed = HopTable(topology).pose(job, HopClass::pcie, steps);
+  if (!posed) {
+    throw Unavailable(fmt::format("no ring joins GPUs {}: they span hosts with no common fabric",
+                                  range_list(sorted_unique(gpus))));
+  }
+  RingSet result{{}, posed->hop_class, posed->internal_peak, posed->internal_peak};
+  if (posed->stops.size() == 1) {
+    result.rings.push_back({sorted_unique(gpus)});
+    return result;
+  }
+  RingSolver solver(std::move(posed->problem), std::move(posed->first));
+  solver.solve();
+  result.peak = std::min(solver.peak(), posed->internal_peak);
+  result.bound = std::min(std::max(solver.bound(), solver.peak()), posed->internal_peak);
+  result.indirect_hops = solver.indirect_hops();
+  for (const Tour& tour : solver.tours()) {
+    Ring& ring = result.rings.emplace_back();
+    for (const int hop : tour) {
+      const Job& stop = posed->stops[solver.problem().hops[hop].from];
+      for (const Gpu* gpu : stop) ring.gpus.push_back(gpu->index);
+    }
+  }
+  std::ranges::sort(result.rings, {}, &Ring::gpus);
+  return result;
+}
+
+}  // namespace gputopo

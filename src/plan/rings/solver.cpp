@@ -1,0 +1,181 @@
+#include "plan/rings/solver.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "gputopo/rings.hpp"
+#include "plan/rings/packing.hpp"
+
+namespace gputopo {
+namespace {
+
+constexpr double tolerance = 1e-6;  // above the linear solver's error
+
+bool above(double a, double b) { return a > b * (1 + 1e-9); }
+
+double least_indirect_hops(const RingProblem& problem) {
+  const int islands = problem.islands(false);
+  return islands > 1 ? islands : 0;
+}
+
+// A packing attempt's budget: enough to reroute each ring so many times.
+std::int64_t budget_for(const RingProblem& problem, int rings, int rounds) {
+  const std::int64_t stops = count_of(problem.stops);
+  return std::min<std::int64_t>(30 * stops * stops * rings * rounds, 30'000'000);
+}
+
+}  // namespace
+
+RingSolver::RingSolver(RingProblem problem, Tour first)
+    : problem_(std::move(problem)),
+      cut_bound_(problem_),
+      bound_(cut_bound_(problem_.capacities(), steps_)),
+      indirect_floor_(least_indirect_hops(problem_)),
+      seen_{first} {
+  offer({std::move(first)});
+  if (perfect()) stage_ = Stage::solved;
+}
+
+void RingSolver::refine() {
+  if (stage_ == Stage::cut) {
+    tighten_bound();
+    stage_ = Stage::whole_cut;
+  } else if (stage_ == Stage::whole_cut) {
+    try_quickly();
+    if (!perfect()) run_relaxation();
+    stage_ = Stage::relaxed;
+  } else {
+    reach_best_total();
+    cut_indirect_hops();
+    stage_ = Stage::solved;
+  }
+  if (perfect()) stage_ = Stage::solved;
+}
+
+bool RingSolver::perfect() const {
+  return !above(bound_, peak_) && indirect_hops_ <= indirect_floor_ + tolerance;
+}
+
+void RingSolver::offer(std::vector<Tour> tours) {
+  const double peak = problem_.peak(tours);
+  const double indirect = static_cast<double>(problem_.indirect_hops(tours)) / count_of(tours);
+  if (above(peak, peak_) || (!above(peak_, peak) && indirect < indirect_hops_ - tolerance)) {
+    tours_ = std::move(tours);
+    peak_ = peak;
+    indirect_hops_ = indirect;
+  }
+}
+
+std::vector<double> RingSolver::slots(double share) const {
+  std::vector<double> result = problem_.capacities();
+  for (double& capacity : result) capacity = std::floor(capacity / share + 1e-9);
+  return result;
+}
+
+// In a best set some channel is full, so the share is a capacity over a whole number.
+double RingSolver::share_below(double limit) const {
+  double best = 0;
+  for (const Channel& channel : problem_.channels) {
+    best = std::max(best, channel.capacity / (std::floor(channel.capacity / limit + 1e-9) + 1));
+  }
+  return best;
+}
+
+bool RingSolver::may_fit(const Target& target) {
+  const auto room = slots(target.share);
+  const double needed = target.rings * (1 - tolerance);
+  if (relaxation_ && !relaxation_->prices.empty() &&
+      std::inner_product(room.begin(), room.end(), relaxation_->prices.begin(), 0.0) < needed) {
+    return false;
+  }
+  return cut_bound_(room, steps_) >= needed;
+}
+
+void RingSolver::restart_targets() {
+  targets_.clear();
+  for (int rings = 1; rings <= max_rings; ++rings) {
+    targets_.push_back({rings, share_below(bound_ * (1 + tolerance) / rings)});
+  }
+}
+
+// The highest total that the bounds leave open and the best so far does not pass, by fewest rings.
+std::optional<RingSolver::Target> RingSolver::next_target() {
+  for (;;) {
+    Target* best = &targets_.front();
+    for (Target& target : targets_) {
+      if (above(target.total(), best->total())) best = &target;
+    }
+    if (above(peak_, best->total())) return std::nullopt;
+    const Target target = *best;
+    best->share = share_below(best->share);
+    if (may_fit(target)) return target;
+  }
+}
+
+void RingSolver::tighten_bound() {
+  restart_targets();
+  const auto target = next_target();
+  bound_ = target && above(target->total(), peak_) ? target->total() : peak_;
+  restart_targets();
+}
+
+bool RingSolver::attempt(const Target& target, double indirect_hops, std::int64_t budget) {
+  PackingGoal goal{slots(target.share), indirect_hops * target.rings + tolerance};
+  std::vector<Tour> tours(target.rings, seen_.front());
+  if (relaxation_) {
+    goal.guide = relaxation_->prices;
+    tours = relaxation_->rounded(target.rings);
+  }
+  const bool fits = pack(problem_, goal, tours, budget, steps_);
+  if (!relaxation_) seen_.insert(seen_.end(), tours.begin(), tours.end());
+  offer(std::move(tours));
+  return fits;
+}
+
+// Most machines reach the cut bound with few rings, and need no linear program.
+void RingSolver::try_quickly() {
+  for (int tries = 0; tries < 2 && !perfect(); ++tries) {
+    const auto target = next_target();
+    if (!target || above(bound_, target->total())) return;
+    attempt(*target, indirect_floor_, budget_for(problem_, target->rings, 25));
+  }
+}
+
+void RingSolver::run_relaxation() {
+  relaxation_ = relax(problem_, seen_, bound_, indirect_floor_, steps_);
+  if (!relaxation_->prices.empty()) bound_ = std::min(bound_, relaxation_->total);
+  for (int rings = 1; rings <= max_rings; ++rings) offer(relaxation_->rounded(rings));
+  tighten_bound();
+  if (bound_ >= relaxation_->total * (1 - tolerance)) {
+    indirect_floor_ = relaxation_->indirect_floor;
+  }
+}
+
+void RingSolver::reach_best_total() {
+  constexpr int most_attempts = 12;
+  for (int tries = 0; tries < most_attempts; ++tries) {
+    const auto target = next_target();
+    if (!target || !above(target->total(), peak_)) return;
+    if (attempt(*target, no_arc, budget_for(problem_, target->rings, 150))) return;
+  }
+}
+
+void RingSolver::cut_indirect_hops() {
+  int tries = 0;
+  for (int rings = 1; rings <= max_rings && tries < 3; ++rings) {
+    if (indirect_hops_ <= indirect_floor_ + tolerance) return;
+    const Target target{rings, peak_ / rings};
+    const double hops = indirect_floor_ * rings;
+    if (std::abs(hops - std::round(hops)) > 1e-4 || !may_fit(target)) continue;
+    ++tries;
+    attempt(target, std::round(hops) / rings, budget_for(problem_, rings, 100));
+  }
+  // The floor is out of reach: take off one hop at a time.
+  const Target target{count_of(tours_), peak_ / count_of(tours_)};
+  while (indirect_hops_ - 1.0 / target.rings >= indirect_floor_ - tolerance &&
+         attempt(target, indirect_hops_ - 1.0 / target.rings,
+                 budget_for(problem_, target.rings, 50))) {
+  }
+}
+
+}  // namespace gputopo

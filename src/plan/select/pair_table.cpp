@@ -1,0 +1,43 @@
+#include "plan/select/pair_table.hpp"
+
+#include <numeric>
+
+namespace gputopo {
+
+PairTable::PairTable(const Topology& topology, Job gpus)
+    : candidates(std::move(gpus)),
+      peak(count_of(candidates)),
+      kind(count_of(candidates)),
+      island(candidates.size()) {
+  std::iota(island.begin(), island.end(), 0);
+  for (int a = 0; a < count_of(candidates); ++a) {
+    for (int b = a + 1; b < count_of(candidates); ++b) {
+      const Route route = topology.route(*candidates[a], *candidates[b]);
+      peak(a, b) = peak(b, a) = route.peak ? route.peak->gbps : 0;
+      kind(a, b) = kind(b, a) = route.kind;
+      if (route.on_fabric() && island[a] != island[b]) {
+        const auto [low, high] = std::minmax({island[a], island[b]});
+        std::ranges::replace(island, high, low);
+      }
+    }
+  }
+}
+
+std::vector<int> find_twins(const Square<double>& weights,
+                            const std::function<bool(int, int)>& alike) {
+  const auto same_weights = [&](int a, int b) {
+    for (int other = 0; other < weights.size(); ++other) {
+      if (other != a && other != b && weights(a, other) != weights(b, other)) return false;
+    }
+    return true;
+  };
+  std::vector<int> twins(weights.size(), -1);
+  for (int candidate = 1; candidate < weights.size(); ++candidate) {
+    for (int earlier = candidate - 1; earlier >= 0 && twins[candidate] < 0; --earlier) {
+      if (same_weights(earlier, candidate) && alike(earlier, candidate)) twins[candidate] = earlier;
+    }
+  }
+  return twins;
+}
+
+}  // namespace gputopo

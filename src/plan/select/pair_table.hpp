@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "plan/rings/hops.hpp"
+#include "util/collections.hpp"
+
+namespace gputopo {
+
+/// The routes among a search's candidates, in brief.
+struct PairTable {
+  PairTable(const Topology& topology, Job gpus);
+
+  Job candidates;
+  Square<double> peak;  ///< 0 on the diagonal, and between hosts that no fabric joins.
+  Square<PathKind> kind;
+  std::vector<int> island;  ///< By candidate: the first that the GPU fabric joins it to.
+};
+
+/// For SearchSpace::twin. Twins have equal weights to all others, and are `alike`.
+std::vector<int> find_twins(const Square<double>& weights,
+                            const std::function<bool(int, int)>& alike);
+
+}  // namespace gputopo

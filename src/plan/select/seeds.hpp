@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "plan/select/search.hpp"
+
+namespace gputopo {
+
+/// Valid groups with high sums of weights, found greedily, to give the search a bar to start from.
+std::vector<std::vector<int>> seed_groups(const SearchSpace& space);
+
+}  // namespace gputopo
