@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.22)
+project(gputopo VERSION 0.1.0 LANGUAGES CXX)
+
+option(GPUTOPO_TESTS "Build the tests" OFF)
+option(GPUTOPO_BENCHMARKS "Build the benchmarks" OFF)
+option(GPUTOPO_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
+  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set(CMAKE_CXX_COMPILER_LAUNCHER "")
+  endif()
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition
+                    $<$<BOOL:${GPUTOPO_WERROR}>:-Werror>)
+
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(COIN REQUIRED IMPORTED_TARGET clp)
+
+include(cmake/embed.cmake)
+gputopo_embed("${PROJECT_SOURCE_DIR}/catalog" "${PROJECT_BINARY_DIR}/build_data.cpp")
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(gputopo STATIC ${library_sources} "${PROJECT_BINARY_DIR}/build_data.cpp")
+add_library(gputopo::gputopo ALIAS gputopo)
+target_compile_features(gputopo PUBLIC cxx_std_20)
+target_include_directories(gputopo PUBLIC include PRIVATE src)
+target_link_libraries(gputopo PRIVATE fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml
+                                      PkgConfig::COIN)
+
+# For our own programs and tests, which also use the headers beside the sources.
+add_library(gputopo_internal INTERFACE)
+target_include_directories(gputopo_internal INTERFACE src)
+target_link_libraries(gputopo_internal INTERFACE gputopo fmt::fmt)
+
+add_subdirectory(app)
+if(GPUTOPO_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(GPUTOPO_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,11 @@
+add_library(gputopo_app STATIC arguments.cpp choosing.cpp command_line.cpp console.cpp source.cpp)
+target_include_directories(gputopo_app PUBLIC .)
+target_link_libraries(gputopo_app PUBLIC gputopo_internal PRIVATE CLI11::CLI11)
+# It runs once, and optimising CLI11 takes longer than the rest of the folder.
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
+file(GLOB command_sources CONFIGURE_DEPENDS commands/*.cpp)
+add_executable(gputopo_command main.cpp ${command_sources})
+set_target_properties(gputopo_command PROPERTIES OUTPUT_NAME gputopo)
+target_link_libraries(gputopo_command PRIVATE gputopo_app)
+install(TARGETS gputopo_command)

@@ -1,0 +1,69 @@
+#include "choosing.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "console.hpp"
+#include "render/plans_text.hpp"
+#include "render/results_json.hpp"
+#include "source.hpp"
+#include "util/text.hpp"
+
+namespace gputopo::app {
+
+std::vector<Flag> with_choice_flags(std::vector<Flag> flags) {
+  flags.insert(flags.end(), {{"--objective", "NAME", "ring (the default), mean or min"},
+                             {"--require", "LIST", "GPUs that must be chosen, such as 0,4-5", true},
+                             {"--exclude", "LIST", "GPUs that must not be chosen", true},
+                             {"-q,--quiet", "", "Do not say why; warnings are still given"}});
+  return flags;
+}
+
+SelectRequest select_request(const Arguments& arguments) {
+  return {.count = arguments.number("--count").value_or(0),
+          .objective = parse_objective(arguments.text("--objective", "ring")),
+          .groups = arguments.number("--groups").value_or(1),
+          .require = arguments.gpu_list("--require"),
+          .exclude = arguments.gpu_list("--exclude")};
+}
+
+JobChoice choose(const Topology& topology, const SelectRequest& request, bool one_host) {
+  return choose_for_job(topology, request, {current_environment(), this_host(topology), one_host});
+}
+
+void explain(const Topology& topology, const JobChoice& choice, const Arguments& arguments) {
+  if (!arguments.has("--quiet")) {
+    for (const auto& line : explain_selection(topology, choice.selection)) tell(line);
+  }
+  warn_all(choice.warnings);
+}
+
+std::vector<Flag> with_launch_flags(std::vector<Flag> flags) {
+  flags.insert(flags.end(),
+               {{"--uuids", "", "Name the GPUs in the mask by UUID"},
+                {"--hip", "", "On AMD, write HIP_VISIBLE_DEVICES and not ROCR_VISIBLE_DEVICES"},
+                {"--dry-run", "", "Print what would run, and start nothing"}});
+  return flags;
+}
+
+MaskStyle mask_style(const Arguments& arguments) {
+  return {arguments.has("--uuids"), arguments.has("--hip")};
+}
+
+int launch(const Arguments& arguments, const EnvironmentChanges& changes) {
+  const auto& command = arguments.operands;
+  if (arguments.has("--dry-run")) {
+    const Json::Object variables(changes.begin(), changes.end());
+    print(arguments.has("--json")
+              ? result_object().add("env", variables).add("command", command).dump()
+              : shell_line(command, changes) + "\n");
+    return 0;
+  }
+  const int cause = exec_command(command, changes);
+  tell(fmt::format("error: cannot run {}: {}", in_quotes(command.front()), std::strerror(cause)));
+  return cause == ENOENT ? 127 : 126;
+}
+
+}  // namespace gputopo::app

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "command.hpp"
+#include "gputopo/job.hpp"
+
+/// What the commands that choose GPUs or start a program share.
+namespace gputopo::app {
+
+/// A command's own flags, then those that steer the choice.
+std::vector<Flag> with_choice_flags(std::vector<Flag> flags);
+SelectRequest select_request(const Arguments& arguments);
+
+/// Chooses under this process's masks.
+JobChoice choose(const Topology& topology, const SelectRequest& request, bool one_host);
+/// Says why on stderr, with any warnings.
+void explain(const Topology& topology, const JobChoice& choice, const Arguments& arguments);
+
+/// A command's own flags, then `--uuids`, `--hip` and `--dry-run`.
+std::vector<Flag> with_launch_flags(std::vector<Flag> flags);
+MaskStyle mask_style(const Arguments& arguments);
+
+/// Becomes the program in the operands, or prints it for a dry run. Gives the exit status.
+int launch(const Arguments& arguments, const EnvironmentChanges& changes);
+
+}  // namespace gputopo::app

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gputopo::app {
+
+struct Flag {
+  std::string names;  ///< Such as `-n,--count`. The last is the one that Arguments knows it by.
+  std::string value;  ///< What its value is called in help. It is empty for a switch.
+  std::string help;
+  bool repeats = false;
+};
+
+/// A parsed command line. A value of the wrong form throws an InputError that names the flag.
+struct Arguments {
+  std::map<std::string, std::vector<std::string>> flags;
+  std::vector<std::string> operands;
+
+  bool has(const std::string& flag) const { return flags.contains(flag); }
+  std::string text(const std::string& flag, const std::string& fallback = "") const;
+  std::vector<std::string> texts(const std::string& flag) const;
+  /// A whole number from `lowest` up.
+  std::optional<int> number(const std::string& flag, int lowest = 1) const;
+  /// A list such as `0,2,4-7`, gathered over every use of the flag.
+  std::vector<int> gpu_list(const std::string& flag) const;
+};
+
+enum class Operands {
+  none,
+  files,
+  program,  ///< Everything from the first word that is not ours, or from after `--`.
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string example;
+  std::vector<Flag> flags;
+  int (*run)(const Arguments& arguments) = nullptr;  ///< Gives the exit status.
+  Operands operands = Operands::none;
+};
+
+/// Parses the words after the program's name and runs the command that they name.
+/// It reports errors on stderr, and gives the exit status.
+int run_command_line(const std::string& program, const std::string& summary,
+                     const std::vector<Command>& commands, std::vector<std::string> words);
+
+}  // namespace gputopo::app

@@ -1,0 +1,129 @@
+// The only file that includes CLI11, whose header is slow to compile.
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "command.hpp"
+#include "console.hpp"
+#include "gputopo/error.hpp"
+#include "gputopo/version.hpp"
+#include "render/table.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo::app {
+namespace {
+
+using Words = std::vector<std::string>;
+
+bool takes_next_word(const Command& command, std::string_view word) {
+  return std::ranges::any_of(command.flags, [&](const Flag& flag) {
+    return !flag.value.empty() && has(split(flag.names, ','), word);
+  });
+}
+
+// Cuts off the program to run, so that none of its words is ever read as one of ours.
+Words take_program(const Command& command, Words& words) {
+  auto word = words.begin();
+  while (word != words.end() && *word != "--" && word->starts_with('-')) {
+    word += takes_next_word(command, *word) && word + 1 != words.end() ? 2 : 1;
+  }
+  Words program(word != words.end() && *word == "--" ? word + 1 : word, words.end());
+  words.erase(word, words.end());
+  return program;
+}
+
+std::string overview(const std::string& program, const std::string& summary,
+                     const std::vector<Command>& commands) {
+  std::vector<TableRow> rows;
+  for (const Command& command : commands) rows.push_back({"", command.name, command.summary});
+  return fmt::format(
+      "{1}\n\nUsage: {0} COMMAND [OPTIONS]\n\n{2}\n'{0} COMMAND --help' lists a "
+      "command's options, and '{0} --version' gives the version.\n",
+      program, summary, format_table(rows));
+}
+
+// Flags may stand before the command's name.
+const Command& take_command(const std::string& program, const std::vector<Command>& commands,
+                            Words& words) {
+  auto word = words.begin();
+  while (word != words.end() && word->starts_with('-')) {
+    const bool has_value = std::ranges::any_of(
+        commands, [&](const Command& command) { return takes_next_word(command, *word); });
+    word += has_value && word + 1 != words.end() ? 2 : 1;
+  }
+  Words names;
+  for (const Command& command : commands) names.push_back(command.name);
+  if (word == words.end()) throw InputError("no command given; use one of " + join(names, ", "));
+  const auto command = std::ranges::find(commands, *word, &Command::name);
+  if (command == commands.end()) {
+    const auto meant = closest_word(*word, names);
+    throw InputError(fmt::format(
+        "unknown command {}; {}", in_quotes(*word),
+        meant ? "did you mean " + *meant + "?" : fmt::format("'{} --help' lists them", program)));
+  }
+  words.erase(word);
+  return *command;
+}
+
+// Nothing if help was asked for, and printed.
+std::optional<Arguments> parse(const std::string& program, const Command& command, Words words) {
+  const std::string name = program + " " + command.name;
+  CLI::App parser(command.summary, name);
+  parser.footer("Example:\n  " + command.example);
+  parser.get_formatter()->column_width(28);
+  Arguments arguments;
+  if (command.operands == Operands::program) {
+    arguments.operands = take_program(command, words);
+    parser.add_option("command", "The program to run, and its arguments")->type_name("...");
+  } else if (command.operands == Operands::files) {
+    parser.add_option("files", arguments.operands, "Files to read")->type_name("...");
+  }
+  std::vector<CLI::Option*> options;
+  for (const Flag& flag : command.flags) {
+    CLI::Option* option = parser.add_option(flag.names)->description(flag.help);
+    option->type_name(flag.value)->expected(flag.value.empty() ? 0 : 1);
+    if (flag.repeats || flag.value.empty()) option->take_all();
+    options.push_back(option);
+  }
+  try {
+    std::ranges::reverse(words);
+    parser.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    print(parser.help());
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{}; see '{} --help'", error.what(), name));
+  }
+  for (std::size_t i = 0; i < options.size(); ++i) {
+    const std::string key(split(command.flags[i].names, ',').back());
+    if (options[i]->count() > 0) arguments.flags[key] = options[i]->results();
+  }
+  return arguments;
+}
+
+}  // namespace
+
+int run_command_line(const std::string& program, const std::string& summary,
+                     const std::vector<Command>& commands, std::vector<std::string> words) {
+  try {
+    if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
+    if (words.size() == 1 && has(Words{"-h", "--help", "help", "--version"}, words[0])) {
+      print(words[0] == "--version" ? fmt::format("{} {}\n", program, version())
+                                    : overview(program, summary, commands));
+      return 0;
+    }
+    const Command& command = take_command(program, commands, words);
+    const auto arguments = parse(program, command, std::move(words));
+    return arguments ? command.run(*arguments) : 0;
+  } catch (const InputError& error) {
+    tell(fmt::format("error: {}", error.what()));
+    return 2;
+  } catch (const std::exception& error) {
+    tell(fmt::format("error: {}", error.what()));
+    return 3;
+  }
+}
+
+}  // namespace gputopo::app

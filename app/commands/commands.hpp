@@ -1,0 +1,13 @@
+#pragma once
+
+#include "command.hpp"
+
+namespace gputopo::app {
+
+Command show_command();
+Command catalog_command();
+Command select_command();
+Command run_command();
+Command explore_command();
+
+}  // namespace gputopo::app

@@ -1,0 +1,39 @@
+#include <fmt/format.h>
+
+#include "commands/commands.hpp"
+#include "console.hpp"
+#include "render/results_json.hpp"
+#include "render/topology_text.hpp"
+#include "source.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo::app {
+namespace {
+
+int show(const Arguments& arguments) {
+  const Topology topology = load_source(arguments);
+  if (arguments.has("--json")) {
+    print(to_json(topology).dump());
+    return 0;
+  }
+  const std::string& description = topology.description().description;
+  std::string text = printable(
+      fmt::format("{}: {}", topology.name(),
+                  description.empty() ? counted(count_of(topology.gpus()), "GPU") : description));
+  text += "\n\n" + format_tree(topology);
+  if (topology.gpus().size() > 1) text += "\n" + format_pair_matrix(topology);
+  if (!topology.notes().empty()) text += "\nNotes\n";
+  for (const auto& note : topology.notes()) text += "- " + printable(note) + "\n";
+  print(text);
+  return 0;
+}
+
+}  // namespace
+
+Command show_command() {
+  return {"show", "Show the device tree and each pair's path", "gputopo show -t dgx1-v100",
+          with_source_flags({}), show};
+}
+
+}  // namespace gputopo::app

@@ -1,0 +1,15 @@
+#include "commands/commands.hpp"
+
+int main(int argc, char** argv) {
+  using namespace gputopo::app;
+  return run_command_line("gputopo",
+                          "gputopo knows how GPUs, CPUs and NICs are wired, and acts on it.",
+                          {
+                              show_command(),
+                              catalog_command(),
+                              select_command(),
+                              run_command(),
+                              explore_command(),
+                          },
+                          {argv + 1, argv + argc});
+}

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+#include "gputopo/load.hpp"
+
+/// The flags that say which machine a command works on.
+namespace gputopo::app {
+
+/// A command's own flags, then `-t`, `--gpu-model`, `--nic-speed` and `--json`.
+std::vector<Flag> with_source_flags(std::vector<Flag> flags);
+
+LoadOptions load_options(const Arguments& arguments);
+/// From `-t` or GPUTOPO_TOPOLOGY. Nothing means the live machine.
+std::optional<std::string> source_of(const Arguments& arguments);
+Topology load_source(const Arguments& arguments);
+
+/// The host of the topology that this process is taken to run on.
+int this_host(const Topology& topology);
+
+}  // namespace gputopo::app

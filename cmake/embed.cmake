@@ -1,0 +1,12 @@
+# Writes a source file that holds the version and every JSON file below `folder`.
+function(gputopo_embed folder output)
+  file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE "${folder}" "${folder}/*.json")
+  list(SORT paths)
+  set(entries "")
+  foreach(path IN LISTS paths)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${folder}/${path}")
+    file(READ "${folder}/${path}" content)
+    string(APPEND entries "      {\"${path}\", R\"embedded(${content})embedded\"},\n")
+  endforeach()
+  configure_file("${PROJECT_SOURCE_DIR}/cmake/build_data.cpp.in" "${output}" @ONLY)
+endfunction()

@@ -1,0 +1,120 @@
+// What the flags of torchrun, accelerate, vLLM and DeepSpeed say about GPUs.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "gputopo/error.hpp"
+#include "gputopo/job.hpp"
+#include "gputopo/limits.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+using Words = std::vector<std::string>;
+using Flags = std::map<std::string, std::string>;
+
+// The flags from `first` up to the next script, whose own arguments follow it. Names get `-` for
+// `_`, and the last of a repeated flag counts, as in argparse. `first` is moved past the script.
+Flags next_flags(const Words& command, std::size_t& first) {
+  Flags flags;
+  for (; first < command.size(); ++first) {
+    const std::string& word = command[first];
+    if (!word.starts_with('-')) {
+      if (word.ends_with(".py") || word.ends_with(".sh")) break;
+      continue;
+    }
+    const auto equals = word.find('=');
+    std::string name = word.substr(0, equals);
+    std::ranges::replace(name, '_', '-');
+    const bool value_follows = first + 1 < command.size();
+    flags[name] = equals != std::string::npos ? word.substr(equals + 1)
+                  : value_follows             ? command[first + 1]
+                                              : "";
+  }
+  ++first;
+  return flags;
+}
+
+// Nothing also for words such as torchrun's `auto`.
+std::optional<int> count_in(const Flags& flags, std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    const auto flag = flags.find(name);
+    const auto count = flag == flags.end() ? std::nullopt : parse_double(flag->second);
+    if (!count) continue;
+    if (*count < 1 || *count > limits::ranks || !parse_int(flag->second)) {
+      throw InputError(fmt::format("the command's {} is {}; give a count from 1 to {}", name,
+                                   in_quotes(flag->second), limits::ranks));
+    }
+    return static_cast<int>(*count);
+  }
+  return std::nullopt;
+}
+
+int on_each_node(std::int64_t total, int nodes) {
+  if (total % nodes != 0) {
+    throw InputError(fmt::format(
+        "the command's {} processes do not divide among its {} machines; give -n", total, nodes));
+  }
+  return static_cast<int>(std::min<std::int64_t>(total / nodes, limits::ranks));
+}
+
+std::optional<int> count_by(const Flags& flags) {
+  if (const auto count = count_in(flags, {"--nproc-per-node", "--ngpus"})) return count;
+  if (const auto total = count_in(flags, {"--num-processes"})) {
+    return on_each_node(*total, count_in(flags, {"--num-machines"}).value_or(1));
+  }
+  const auto tensor = count_in(flags, {"--tensor-parallel-size", "-tp"});
+  const auto pipeline = count_in(flags, {"--pipeline-parallel-size", "-pp"});
+  const auto local_data = count_in(flags, {"--data-parallel-size-local", "-dpl"});
+  const auto data = local_data ? local_data : count_in(flags, {"--data-parallel-size", "-dp"});
+  if (!tensor && !pipeline && !data) return std::nullopt;
+  return on_each_node(std::int64_t{tensor.value_or(1)} * pipeline.value_or(1) * data.value_or(1),
+                      local_data ? 1 : count_in(flags, {"--nnodes"}).value_or(1));
+}
+
+// The flags of the launcher with this name, run as a program or a Python module.
+Flags flags_of(const Words& command, const std::string& launcher) {
+  const auto word = std::ranges::find_if(command, [&](const std::string& each) {
+    const auto base = split(each, '/').back();
+    return base == launcher || base.starts_with(launcher + ".launcher") ||
+           base.starts_with(launcher + ".commands");
+  });
+  std::size_t first = word - command.begin();
+  return next_flags(command, first);
+}
+
+}  // namespace
+
+std::optional<int> gpus_asked_by(const std::vector<std::string>& command) {
+  for (std::size_t first = 1; first < command.size();) {
+    const Flags flags = next_flags(command, first);
+    if (const auto count = count_by(flags)) return count;
+    if (flags.contains("--nproc-per-node")) break;  // `auto` or `gpu`: whatever is visible
+  }
+  return std::nullopt;
+}
+
+void check_keeps_mask(const std::vector<std::string>& command) {
+  const Flags deepspeed = flags_of(command, "deepspeed");
+  for (std::string name : {"--num-gpus", "--include", "--exclude", "-i", "-e", "--num-nodes"}) {
+    const auto flag = deepspeed.find(name);
+    if (flag == deepspeed.end() || (name == "--num-nodes" && flag->second == "1")) continue;
+    const std::string count = name == "--num-gpus" ? printable(flag->second) : "K";
+    if (name.starts_with("--num-")) name[5] = '_';
+    throw InputError(
+        fmt::format("DeepSpeed drops the GPU mask when it is given {0}; remove {0} and use "
+                    "'gputopo run -n {1}'",
+                    name, count));
+  }
+  const Flags accelerate = flags_of(command, "accelerate");
+  if (const auto ids = accelerate.find("--gpu-ids");
+      ids != accelerate.end() && ids->second != "all") {
+    throw InputError("accelerate replaces the GPU mask when it is given --gpu_ids; remove that");
+  }
+}
+
+}  // namespace gputopo

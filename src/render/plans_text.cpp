@@ -1,0 +1,128 @@
+#include "render/plans_text.hpp"
+
+#include <fmt/format.h>
+
+#include "gputopo/error.hpp"
+#include "render/table.hpp"
+#include "render/topology_text.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+std::string score_text(const Group& group, Objective objective) {
+  const char* name = objective == Objective::ring   ? "ring peak"
+                     : objective == Objective::mean ? "mean pair peak"
+                                                    : "lowest pair peak";
+  const char* hops = group.hop_class == HopClass::pcie        ? " over PCIe"
+                     : group.hop_class == HopClass::multi_hop ? " over multi-hop xGMI"
+                                                              : "";
+  return fmt::format("{} {} GB/s{}", name, figure(*group.score), hops);
+}
+
+std::string weakest_pair_text(const Topology& topology, const std::vector<int>& gpus) {
+  std::string text;
+  double least = 0;
+  for (const int a : gpus) {
+    for (const int b : gpus) {
+      if (b <= a) continue;
+      const Route route = topology.route(topology.gpu(a), topology.gpu(b));
+      const Rate peak = route.peak.value_or(Rate{});
+      if (!text.empty() && peak.gbps >= least) continue;
+      least = peak.gbps;
+      text = fmt::format("weakest pair {}-{} at {} GB/s ({})", a, b,
+                         route.peak ? format_rate(peak) : "?", name_of(route.kind));
+    }
+  }
+  return text;
+}
+
+const Group& weakest_of(const std::vector<Group>& groups) {
+  return *std::ranges::min_element(groups, {}, [](const Group& group) {
+    return std::pair(-static_cast<int>(group.hop_class), group.score);
+  });
+}
+
+std::string comparison_text(const Topology& topology, const Selection& selection) {
+  const int size = count_of(selection.groups.front().gpus);
+  const int total = size * count_of(selection.groups);
+  if (size == count_of(selection.candidates)) return "there is no other choice";
+  if (selection.all_equal) return "all choices are equal";
+  std::vector<Group> plain;
+  for (auto first = selection.candidates.begin(); count_of(plain) * size < total; first += size) {
+    plain.push_back({{first, first + size}});
+  }
+  const std::string name =
+      plain.size() > 1 ? "the GPUs taken in order" : fmt::format("the first {} GPUs", size);
+  if (std::ranges::equal(plain, selection.groups, {}, &Group::gpus, &Group::gpus)) {
+    return fmt::format("no choice {}beats {}", selection.optimal ? "" : "found ", name);
+  }
+  try {
+    for (Group& group : plain) group = score_gpus(topology, group.gpus, selection.objective);
+  } catch (const Unavailable&) {
+    return "no ring joins " + name;
+  }
+  const Group& theirs = weakest_of(plain);
+  const Group& ours = weakest_of(selection.groups);
+  const std::string their_score = score_text(theirs, selection.objective);
+  const double gain = *theirs.score > 0 ? *ours.score / *theirs.score - 1 : 0;
+  if (gain < 0.005) return fmt::format("{} would give {}", name, their_score);
+  return fmt::format("{:.0f}% more than {} ({})", 100 * gain, name, their_score);
+}
+
+}  // namespace
+
+std::string format_rings(const Topology& topology, const std::vector<int>& gpus,
+                         const RingSet& rings) {
+  if (!rings.peak) return "One GPU needs no ring.\n";
+  std::string text = fmt::format(
+      "GPUs {}: {}, {}\n{}, each with {} GB/s:\n", range_list(sorted_unique(gpus)),
+      score_text({gpus, rings.peak, rings.hop_class}, Objective::ring),
+      rings.optimal() ? "which is the upper bound"
+                      : fmt::format("with an upper bound of {} GB/s", figure(*rings.bound)),
+      counted(count_of(rings.rings), "ring"), figure(*rings.peak / count_of(rings.rings)));
+  std::vector<const Gpu*> job;
+  for (const int index : gpus) job.push_back(&topology.gpu(index));
+  std::vector<TableRow> table;
+  std::vector<std::string> detours;
+  for (auto ring = rings.rings.begin(); ring != rings.rings.end();) {
+    const auto next = std::find_if(ring, rings.rings.end(),
+                                   [&](const Ring& other) { return other.gpus != ring->gpus; });
+    std::vector<std::string> stops;
+    for (int i = 0; i < count_of(ring->gpus); ++i) {
+      const int from = ring->gpus[i];
+      const int to = ring->gpus[(i + 1) % ring->gpus.size()];
+      stops.push_back(std::to_string(from));
+      const Route route = topology.route(topology.gpu(from), topology.gpu(to), job);
+      if (route.kind <= PathKind::switched) continue;
+      detours.push_back(fmt::format("{}-{} {}", std::min(from, to), std::max(from, to),
+                                    route.via.empty()
+                                        ? std::string(name_of(route.kind))
+                                        : "via " + comma_list(sorted_unique(route.via))));
+    }
+    table.push_back({"", fmt::format("{} x", next - ring), join(stops, " > ")});
+    ring = next;
+  }
+  text += format_table(table);
+  return detours.empty() ? text
+                         : text + "Indirect hops: " + join(sorted_unique(detours), "; ") + "\n";
+}
+
+std::vector<std::string> explain_selection(const Topology& topology, const Selection& selection) {
+  if (!selection.groups.front().score) return {"one GPU has no pairs, so all choices are equal"};
+  std::vector<std::string> lines;
+  for (const Group& group : selection.groups) {
+    lines.push_back(fmt::format("GPUs {}: {}; {}", range_list(group.gpus),
+                                score_text(group, selection.objective),
+                                weakest_pair_text(topology, group.gpus)));
+  }
+  lines.push_back(comparison_text(topology, selection));
+  if (!selection.optimal) {
+    lines.push_back(fmt::format("the search stopped early; no choice scores above {} GB/s",
+                                figure(*selection.bound)));
+  }
+  return lines;
+}
+
+}  // namespace gputopo
