@@ -1,0 +1,59 @@
+"""Runs the built command as a user would, in an environment free of masks and launchers."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("GPUTOPO_BUILD_DIR", ROOT / "build"))
+KEPT_VARIABLES = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS")
+
+
+class Command:
+    path = BUILD / "bin" / "gputopo"
+
+    def __call__(self, *words, env=None, stdin=b"", status=0):
+        """Gives the finished process, with text output, after checking its exit status."""
+        kept = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
+        done = subprocess.run(
+            [self.path, *map(str, words)],
+            env=kept | {name: str(value) for name, value in (env or {}).items()},
+            input=stdin.encode() if isinstance(stdin, str) else stdin,
+            capture_output=True,
+            timeout=120,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert done.returncode == status, done.stderr
+        return done
+
+    def json(self, command, *words, **options):
+        return json.loads(self(command, "--json", *words, **options).stdout)
+
+    def refusal(self, *words, status=2, **options):
+        """Gives the one line of a refusal."""
+        done = self(*words, status=status, **options)
+        assert done.stdout == ""
+        assert done.stderr.count("\n") == 1, done.stderr
+        return done.stderr
+
+
+@pytest.fixture(scope="session")
+def gputopo():
+    return Command()
+
+
+@pytest.fixture(scope="session")
+def fixtures():
+    return ROOT / "tests" / "fixtures"
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """Real machines' files, which are not ours to ship. Tests that need them skip without."""
+    folder = Path(os.environ.get("GPUTOPO_CORPUS", ROOT.parent / "shared" / "corpus"))
+    if not folder.is_dir():
+        pytest.skip("no corpus; GPUTOPO_CORPUS names one")
+    return folder
