@@ -1,0 +1,52 @@
+# A front for CMake that also installs missing packages. docs/building.md lists the targets.
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+
+GPUTOPO := $(BUILD)/bin/gputopo
+# CMake reads this only for a new build folder, so one that exists keeps its generator.
+GENERATOR = $${CMAKE_GENERATOR:-$$(command -v ninja >/dev/null && echo Ninja || echo Unix Makefiles)}
+COMPILE = cmake --build "$(BUILD)" --parallel $(JOBS)
+
+# $(call configure,PACKAGE LISTS,CMAKE OPTIONS)
+define configure
+@scripts/install-packages build $(1)
+@CMAKE_GENERATOR="$(GENERATOR)" cmake -S . -B "$(BUILD)" --log-level=WARNING \
+  -DGPUTOPO_TESTS=OFF -DGPUTOPO_BENCHMARKS=OFF $(2) $(CMAKE_FLAGS) || { \
+  echo "gputopo: if a dependency is missing, create and activate the conda environment of" \
+    "environment.yml. On Debian or Ubuntu, make installs them itself, unless a conda" \
+    "environment is active ('conda deactivate' leaves it)." >&2; exit 1; }
+endef
+
+.PHONY: all demo test bench lint format clean
+.NOTPARALLEL:
+
+all:
+	$(call configure)
+	$(COMPILE)
+
+demo: all
+	$(GPUTOPO) show -t dgx1-v100
+	$(GPUTOPO) select -t dgx1-v100 -n 6
+
+test:
+	$(call configure,test,-DGPUTOPO_TESTS=ON)
+	$(COMPILE)
+	ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error
+	GPUTOPO_BUILD_DIR="$$(realpath "$(BUILD)")" scripts/pytest tests/command
+
+bench:
+	$(call configure,bench,-DGPUTOPO_BENCHMARKS=ON)
+	$(COMPILE) --target bench
+
+lint:
+	$(call configure,test bench lint,-DGPUTOPO_TESTS=ON -DGPUTOPO_BENCHMARKS=ON)
+	scripts/lint "$(BUILD)" $(JOBS)
+
+format:
+	@scripts/install-packages lint
+	scripts/lint "$(BUILD)" --format
+
+clean:
+	rm -rf "$(BUILD)"

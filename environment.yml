@@ -1,0 +1,29 @@
+# What the build, tests and benchmarks need, without root. scripts/packages has the same for apt.
+#   conda env create -f environment.yml && conda activate gputopo
+name: gputopo
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Build
+  - cli11
+  - cmake >=3.22
+  - coin-or-clp
+  - cxx-compiler
+  - fmt
+  - make
+  - ninja
+  - nlohmann_json
+  - pkg-config
+  - pugixml
+  # Clp's pkg-config file links to these.
+  - bzip2
+  - zlib
+  # Tests
+  - gmock
+  - gtest
+  - pytest
+  - python >=3.10
+  - rapidcheck
+  # Benchmarks
+  - benchmark
