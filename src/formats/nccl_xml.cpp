@@ -164,7 +164,7 @@ class NcclReader {
       const auto sm = xml_.integer(gpu, "sm");
       return sm ? fmt::format("sm_{}", *sm) : "";
     }
-    const std::string gcn(split(text_of(gpu, "gcn"), ':').front());
+    std::string gcn(split(text_of(gpu, "gcn"), ':').front());
     if (gcn.empty() || gcn.starts_with("gfx")) return gcn;
     return gcn == "910" ? "gfx90a" : "gfx" + gcn;
   }

@@ -196,7 +196,7 @@ Gpus nvidia_visible(const Topology& topology, const Environment& environment, in
   const Gpus all = gpus_of(topology, host, false);
   const Numbering numbering = unmasked_numbering(topology, host, false);
   const auto mask = value_of(environment, cuda_mask);
-  if (all.empty()) return all;
+  if (all.empty()) return {};
   if (!mask) {
     Gpus ordered;
     for (const auto& [number, gpu] : numbering) ordered.push_back(gpu);
