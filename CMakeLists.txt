@@ -29,7 +29,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(COIN REQUIRED IMPORTED_TARGET clp)
+pkg_check_modules(COIN REQUIRED IMPORTED_TARGET clp coinutils)
 
 include(cmake/embed.cmake)
 gputopo_embed("${PROJECT_SOURCE_DIR}/catalog" "${PROJECT_BINARY_DIR}/build_data.cpp")

@@ -16,9 +16,6 @@ dependencies:
   - nlohmann_json
   - pkg-config
   - pugixml
-  # Clp's pkg-config file links to these.
-  - bzip2
-  - zlib
   # Tests
   - gmock
   - gtest
