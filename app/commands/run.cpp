@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "choosing.hpp"
 #include "commands/commands.hpp"
 #include "console.hpp"
@@ -6,6 +8,17 @@
 
 namespace gputopo::app {
 namespace {
+
+// -n wins, since ranks may share a GPU on purpose.
+void warn_if_command_wants_more(const std::vector<std::string>& command, int count) {
+  try {
+    if (const int asked = gpus_asked_by(command).value_or(0); asked > count) {
+      warn(fmt::format("the command asks for {} GPUs, but -n gives it {}", asked, count));
+    }
+  } catch (const InputError&) {
+    return;  // -n is the way past flags that give no usable count
+  }
+}
 
 int run(const Arguments& arguments) {
   const auto& command = arguments.operands;
@@ -27,6 +40,7 @@ int run(const Arguments& arguments) {
   const JobChoice choice = choose(topology, request, true);
   const auto mask = mask_for(topology, choice.selection.groups.front().gpus, mask_style(arguments));
   explain(topology, choice, arguments);
+  warn_if_command_wants_more(command, request.count);
   return launch(arguments, mask);
 }
 

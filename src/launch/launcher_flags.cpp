@@ -17,6 +17,8 @@ namespace {
 using Words = std::vector<std::string>;
 using Flags = std::map<std::string, std::string>;
 
+bool is_script(const std::string& word) { return word.ends_with(".py") || word.ends_with(".sh"); }
+
 // The flags from `first` up to the next script, whose own arguments follow it. Names get `-` for
 // `_`, and the last of a repeated flag counts, as in argparse. `first` is moved past the script.
 Flags next_flags(const Words& command, std::size_t& first) {
@@ -24,7 +26,7 @@ Flags next_flags(const Words& command, std::size_t& first) {
   for (; first < command.size(); ++first) {
     const std::string& word = command[first];
     if (!word.starts_with('-')) {
-      if (word.ends_with(".py") || word.ends_with(".sh")) break;
+      if (is_script(word)) break;
       continue;
     }
     const auto equals = word.find('=');
@@ -78,12 +80,18 @@ std::optional<int> count_by(const Flags& flags) {
 
 // The flags of the launcher with this name, run as a program or a Python module.
 Flags flags_of(const Words& command, const std::string& launcher) {
-  const auto word = std::ranges::find_if(command, [&](const std::string& each) {
-    const auto base = split(each, '/').back();
-    return base == launcher || base.starts_with(launcher + ".launcher") ||
-           base.starts_with(launcher + ".commands");
-  });
-  std::size_t first = word - command.begin();
+  bool in_script = false;
+  std::size_t first = 0;
+  for (; first < command.size(); ++first) {
+    const auto base = split(command[first], '/').back();
+    const bool named = base == launcher || base.starts_with(launcher + ".launcher") ||
+                       base.starts_with(launcher + ".commands");
+    // In `train.py --strategy deepspeed`, the name is only the value of a script's flag.
+    const bool is_value = in_script && command[first - 1].starts_with("--") &&
+                          command[first - 1] != "--" && !contains(command[first - 1], "=");
+    if (named && !is_value) break;
+    in_script = in_script || is_script(command[first]);
+  }
   return next_flags(command, first);
 }
 
