@@ -86,6 +86,7 @@ class MaskReader {
 
   Gpus read_cuda(const std::string& mask, const Numbering& numbering, const Gpus& all) {
     const bool by_uuid = is_uuid(trim(mask));
+    uuids_count_ = by_uuid;
     const auto find = [&](std::string_view entry) -> const Gpu* {
       entry = trim(entry);
       if (is_uuid(entry) != by_uuid) return nullptr;
@@ -171,7 +172,7 @@ class MaskReader {
   void explain_miss(const char* name, std::string_view entry, const Numbering& numbering) {
     const bool no_uuids = std::ranges::all_of(
         numbering, [](const auto& numbered) { return numbered.second->uuid.empty(); });
-    if (is_uuid(trim(entry)) && no_uuids && !numbering.empty()) {
+    if (uuids_count_ && is_uuid(trim(entry)) && no_uuids && !numbering.empty()) {
       result_.ambiguous = true;
       result_.notes.push_back(fmt::format(
           "{} names GPUs by UUID, and this topology has none; use the live machine or indices",
@@ -188,7 +189,8 @@ class MaskReader {
 
   Visibility& result_;
   bool in_gap_ = false;
-  bool stacked_ = false;  // ROCr's mask has been applied
+  bool uuids_count_ = true;  // CUDA stops at any UUID in a list of numbers
+  bool stacked_ = false;     // ROCr's mask has been applied
 };
 
 Gpus nvidia_visible(const Topology& topology, const Environment& environment, int host,
