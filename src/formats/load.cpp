@@ -27,17 +27,31 @@ Machine refuse_graph(std::string_view /*text*/, const LoadOptions& /*options*/) 
       "that NCCL_TOPO_DUMP_FILE writes");
 }
 
+// Also with stray text in front, so that the reader can name the line at fault.
+bool looks_like_json(std::string_view text) {
+  return trim(text).starts_with('{') ||
+         (contains(text, "\"gputopo-topology\"") && !has_xml_element(text, "system"));
+}
+
+// Empties the fence lines around a block pasted from Markdown; line numbers stay as they were.
+std::string without_code_fence(std::string text) {
+  const std::string_view body = trim(text);
+  if (!body.starts_with("```") || !body.ends_with("\n```")) return text;
+  text.erase(text.rfind("```"));
+  const auto opening = text.find("```");
+  return text.erase(opening, text.find('\n', opening) - opening);
+}
+
 // The first that matches is taken.
 constexpr std::array formats{
-    Format{"gputopo JSON", [](std::string_view text) { return trim(text).starts_with('{'); },
-           read_topology_json},
+    Format{"gputopo JSON", looks_like_json, read_topology_json},
     Format{"NCCL or RCCL topology XML",
            [](std::string_view text) { return has_xml_element(text, "system"); }, read_nccl_xml},
     Format{"", [](std::string_view text) { return has_xml_element(text, "graphs"); }, refuse_graph},
 };
 
 Machine read_any_format(std::string_view content, const LoadOptions& options) {
-  const std::string text = normalise_text(content);
+  const std::string text = without_code_fence(normalise_text(content));
   if (trim(text).empty()) throw InputError("it is empty; give a topology or a catalog name");
   std::vector<std::string> names;
   for (const Format& format : formats) {
