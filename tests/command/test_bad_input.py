@@ -1,0 +1,91 @@
+"""Bad input gets one line that says what to mend, and no command is started."""
+
+import pytest
+
+XML, JSON = "nccl-bridge.xml", "own-machine.json"
+
+
+@pytest.fixture
+def refusal(gputopo, tmp_path):
+    def run(*words, **options):
+        said = gputopo.refusal("run", *words, "--", "touch", tmp_path / "started", **options)
+        assert not (tmp_path / "started").exists()
+        return said
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "words, status, part",
+    [
+        ("dgx1-v10 -n 2", 2, "did you mean dgx1-v100"),
+        ("dgx1-v10", 2, "no such file"),
+        ("mi250 -n 0", 2, "1 or more"),
+        ("mi250 -n two", 2, "whole number"),
+        ("mi250 -n 99999999999", 2, "whole number"),
+        ("mi250 -n 2 --objective best", 2, "ring"),
+        ("mi250 -n 2 --require 1 --exclude 1", 2, "both required and excluded"),
+        ("mi250 -n 1 --require 1,2", 2, "required"),
+        ("mi250 -n 2 --exclude 9", 2, "no GPU 9"),
+        ("mi250 -n 2 --gpu-model H100", 2, "AMD"),
+        ("mi250 -n 2 --nic-speed fast", 2, "400Gb/s"),
+        ("mi250 -n 2 --uuids", 2, "drop --uuids"),
+        ("mi250 -n 2 --typo", 2, "--typo"),
+        ("dgx2 -n 2 --hip", 2, "drop --hip"),
+        ("mi250 -n 9", 3, "has 8"),
+        ("mi250 -n 8 --exclude 0", 3, "7"),
+    ],
+)
+def test_bad_flags(refusal, words, status, part):
+    assert part in refusal("-t", *words.split(), status=status)
+
+
+@pytest.mark.parametrize(
+    "name, old, new, part",
+    [
+        (XML, "</system>", "", "cut short"),
+        (XML, 'dev="1"', 'dev="0"', "line 8: <gpu> repeats"),
+        (XML, 'count="12"', 'count="-1"', "line 9: <nvlink>"),
+        (XML, "000000ff", "all", "line 2: <cpu> has a bad affinity"),
+        (XML, "system", "graphs", "graph file"),
+        (XML, "<system", '<!DOCTYPE s [<!ENTITY a "b">]><system', "entities"),
+        ("nccl-no-gpu-elements.xml", "class=", "kind=", "which devices are GPUs"),
+        (JSON, '"version": 1,', '"version": 1', "line 4"),
+        (JSON, '"version": 1', '"version": 99', "version"),
+        (JSON, '{\n  "format"', '// ours\n{"format"', "line 1: the JSON"),
+        (JSON, '"links"', '"linsk"', "linsk"),
+        (JSON, '"index": 1', '"index": 0', "gpus[1].index"),
+        (JSON, "[[1, 2]]", "[[1, 7]]", "pairs[0][1]"),
+        (JSON, "[[1, 2]]", "[[1, 1]]", "itself"),
+        (JSON, '"count": 12', '"count": 0', "count"),
+        (JSON, '"peak": 25', '"peak": -25', "peak"),
+        (JSON, '"parent": "numa0"', '"parent": "numa9"', "numa9"),
+        (JSON, '"numa": [', '"copies": 400, "numa": [', "limit of 1024"),
+    ],
+)
+def test_broken_files(refusal, fixtures, tmp_path, name, old, new, part):
+    path = tmp_path / name
+    path.write_text((fixtures / name).read_text().replace(old, new))
+    said = refusal("-t", path, "-n", 1)
+    assert str(path) in said and part in said.replace(str(path), "")
+
+
+MANY_GPUS = "".join(f'<pci busid="{i:04x}:01:00.0" class="0x030200"/>' for i in range(1025))
+WRONG_CONTENT = {
+    "empty": "",
+    "no topology found": "hello",
+    "XML nested deeper than the limit of 256": f"<system>{'<pci>' * 300}{'</pci>' * 300}</system>",
+    "256": '{"a":' * 300 + "1" + "}" * 300,
+    "limit of 1024 GPUs": f'<system><cpu numaid="0">{MANY_GPUS}</cpu></system>',
+}
+
+
+@pytest.mark.parametrize("part", WRONG_CONTENT)
+def test_wrong_content_and_limits(refusal, part):
+    assert part in refusal("-t", "-", "-n", 1, stdin=WRONG_CONTENT[part])
+
+
+def test_file_size_limit(refusal, tmp_path):
+    with (tmp_path / "large.xml").open("wb") as file:
+        file.truncate(64 * 2**20 + 1)
+    assert "64 MiB" in refusal("-t", tmp_path / "large.xml", "-n", 1)
