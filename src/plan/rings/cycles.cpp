@@ -5,7 +5,7 @@
 namespace gputopo {
 namespace {
 
-constexpr double tolerance = 1e-11;
+constexpr double cost_tolerance = 1e-11;
 constexpr int most_vertices_by_table = 18;
 
 double cost_of(const Square<double>& costs, const std::vector<int>& order) {
@@ -57,12 +57,13 @@ class DepthFirst {
   void extend(int vertex, double cost) {
     path_.push_back(vertex);
     visited_[vertex] = 1;
-    if (count_of(path_) == costs_.size() && cost + costs_(vertex, 0) < best_cost_ - tolerance) {
+    if (count_of(path_) == costs_.size() &&
+        cost + costs_(vertex, 0) < best_cost_ - cost_tolerance) {
       best_ = path_;
       best_cost_ = cost + costs_(vertex, 0);
     }
     for (const auto& [arc, to] : next_[vertex]) {
-      if (cost + arc >= best_cost_ - tolerance || --budget_ < 0) break;
+      if (cost + arc >= best_cost_ - cost_tolerance || --budget_ < 0) break;
       if (visited_[to] == 0) extend(to, cost + arc);
     }
     visited_[vertex] = 0;
@@ -90,7 +91,7 @@ void swap_stretches(const Square<double>& costs, std::vector<int>& order, std::i
         steps += size - b;
         for (int c = b + 1; c <= size; ++c) {
           const double before = arc(a - 1, a) + arc(b - 1, b) + arc(c - 1, c);
-          if (arc(a - 1, b) + arc(c - 1, a) + arc(b - 1, c) >= before - tolerance) continue;
+          if (arc(a - 1, b) + arc(c - 1, a) + arc(b - 1, c) >= before - cost_tolerance) continue;
           std::rotate(order.begin() + a, order.begin() + b, order.begin() + c);
           improved = true;
         }

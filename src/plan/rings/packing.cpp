@@ -1,5 +1,6 @@
 #include "plan/rings/packing.hpp"
 
+#include <map>
 #include <random>
 
 namespace gputopo {
@@ -73,6 +74,34 @@ class Packer {
   std::minstd_rand random_{1};
 };
 
+// The problem in which both directions of a link are one channel.
+RingProblem folded(RingProblem problem) {
+  std::map<std::tuple<int, int, double>, int> first_of_link;
+  for (Hop& hop : problem.hops) {
+    for (int& channel : hop.channels) {
+      const auto [tail, head, capacity] = problem.channels[channel];
+      const std::tuple link{std::min(tail, head), std::max(tail, head), capacity};
+      channel = first_of_link.emplace(link, channel).first->second;
+    }
+  }
+  return problem;
+}
+
+// Empty if some hop has no way back.
+Tour backwards(const RingProblem& problem, const Tour& tour) {
+  Tour result;
+  for (auto hop = tour.rbegin(); hop != tour.rend(); ++hop) {
+    const Hop& there = problem.hops[*hop];
+    const auto back = std::ranges::find_if(problem.hops, [&](const Hop& other) {
+      return other.from == there.to && other.to == there.from &&
+             std::ranges::is_permutation(other.channels, there.channels);
+    });
+    if (back == problem.hops.end()) return {};
+    result.push_back(static_cast<int>(back - problem.hops.begin()));
+  }
+  return result;
+}
+
 }  // namespace
 
 bool pack(const RingProblem& problem, const PackingGoal& goal, std::vector<Tour>& tours,
@@ -87,6 +116,20 @@ bool pack(const RingProblem& problem, const PackingGoal& goal, std::vector<Tour>
     }
     packer.raise_prices();
   }
+  return true;
+}
+
+bool pack_mirrored(const RingProblem& problem, const PackingGoal& goal, std::vector<Tour>& tours,
+                   std::int64_t budget, std::int64_t& steps) {
+  const RingProblem two_way = folded(problem);
+  std::vector<Tour> both(tours.begin(), tours.begin() + count_of(tours) / 2);
+  if (!pack(two_way, {goal.slots, goal.indirect_hops / 2}, both, budget, steps)) return false;
+  for (int i = 0; i < count_of(tours) / 2; ++i) {
+    both.push_back(backwards(two_way, both[i]));
+    if (both.back().empty()) return false;
+  }
+  if (!Packer(problem, goal, both).fits()) return false;
+  tours = std::move(both);
   return true;
 }
 

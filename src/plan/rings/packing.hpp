@@ -15,4 +15,9 @@ struct PackingGoal {
 bool pack(const RingProblem& problem, const PackingGoal& goal, std::vector<Tour>& tours,
           std::int64_t budget, std::int64_t& steps);
 
+/// The same for an even number of rings, of which each half is the other run backwards. That is a
+/// far smaller search, and links are alike both ways, so it often finds what `pack` misses.
+bool pack_mirrored(const RingProblem& problem, const PackingGoal& goal, std::vector<Tour>& tours,
+                   std::int64_t budget, std::int64_t& steps);
+
 }  // namespace gputopo

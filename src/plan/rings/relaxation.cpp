@@ -5,7 +5,7 @@
 namespace gputopo {
 namespace {
 
-constexpr double tolerance = 1e-8;
+constexpr double price_tolerance = 1e-8;
 constexpr std::int64_t most_steps = 150'000'000;
 
 class ColumnGeneration {
@@ -43,12 +43,15 @@ class ColumnGeneration {
       return;
     }
     counting_indirect_ = true;
-    const double total = result_.total / scale_ * (1 - tolerance / 10);
+    const double total = result_.total / scale_ * (1 - price_tolerance / 10);
     program_.set_row_lowest(total_row_, total);
     for (int column = 0; column < count_of(result_.tours); ++column) {
       program_.set_cost(column, cost_of(result_.tours[column]));
     }
-    if (generate(floor * total)) result_.indirect_floor = program_.cost() / total;
+    if (generate(floor * total)) {
+      result_.indirect_floor = program_.cost() / total;
+      result_.indirect_slope = program_.duals()[total_row_];
+    }
     keep_shares();
   }
 
@@ -71,9 +74,10 @@ class ColumnGeneration {
   bool generate(double goal) {
     while ((solved_ = program_.solve())) {
       steps_ += program_.steps();
-      if (program_.cost() <= goal + tolerance || steps_ > last_step_) return false;
+      if (program_.cost() <= goal + price_tolerance || steps_ > last_step_) return false;
       const auto costs = hop_costs(problem_, prices(), counting_indirect_ ? 1 : 0);
-      const double worth = (counting_indirect_ ? 0 : 1) + program_.duals()[total_row_] - tolerance;
+      const double worth =
+          (counting_indirect_ ? 0 : 1) + program_.duals()[total_row_] - price_tolerance;
       PricedTour found =
           cheapest_tour(problem_, costs, result_.tours.back(), Effort::quick, steps_);
       if (found.cost >= worth && !found.proven) {
@@ -105,6 +109,12 @@ class ColumnGeneration {
 };
 
 }  // namespace
+
+// The least cost is convex in the total, so it lies above its tangent.
+double Relaxation::indirect_floor_at(double carried) const {
+  if (carried >= total * (1 - 100 * price_tolerance)) return indirect_floor;
+  return std::max(0.0, (indirect_floor * total - indirect_slope * (total - carried)) / carried);
+}
 
 std::vector<Tour> Relaxation::rounded(int count) const {
   std::vector<double> owed;

@@ -14,7 +14,11 @@ struct Relaxation {
   std::vector<double> prices;
   /// No rings that carry `total` have fewer indirect hops each.
   double indirect_floor = 0;
+  /// What the rings' indirect hops, weighed by traffic, can fall by for each GB/s less.
+  double indirect_slope = no_arc;
 
+  /// No rings that carry this much, which is at most `total`, have fewer indirect hops each.
+  double indirect_floor_at(double carried) const;
   /// The nearest set of so many rings with equal shares.
   std::vector<Tour> rounded(int count) const;
 };

@@ -126,7 +126,9 @@ bool RingSolver::attempt(const Target& target, double indirect_hops, std::int64_
     goal.guide = relaxation_->prices;
     tours = relaxation_->rounded(target.rings);
   }
-  const bool fits = pack(problem_, goal, tours, budget, steps_);
+  const bool fits =
+      (target.rings % 2 == 0 && pack_mirrored(problem_, goal, tours, budget / 2, steps_)) ||
+      pack(problem_, goal, tours, budget, steps_);
   if (!relaxation_) seen_.insert(seen_.end(), tours.begin(), tours.end());
   offer(std::move(tours));
   return fits;
@@ -134,9 +136,11 @@ bool RingSolver::attempt(const Target& target, double indirect_hops, std::int64_
 
 // Most machines reach the cut bound with few rings, and need no linear program.
 void RingSolver::try_quickly() {
+  const bool program_is_cheap = problem_.stops.size() <= 8;
   for (int tries = 0; tries < 2 && !perfect(); ++tries) {
     const auto target = next_target();
-    if (!target || above(bound_, target->total())) return;
+    if (!target || above(bound_, target->total()) || (program_is_cheap && target->rings > 8))
+      return;
     attempt(*target, indirect_floor_, budget_for(problem_, target->rings, 25));
   }
 }
@@ -146,12 +150,17 @@ void RingSolver::run_relaxation() {
   if (!relaxation_->prices.empty()) bound_ = std::min(bound_, relaxation_->total);
   for (int rings = 1; rings <= max_rings; ++rings) offer(relaxation_->rounded(rings));
   tighten_bound();
-  if (bound_ >= relaxation_->total * (1 - tolerance)) {
-    indirect_floor_ = relaxation_->indirect_floor;
-  }
+  indirect_floor_ = std::max(indirect_floor_, relaxation_->indirect_floor_at(bound_));
 }
 
 void RingSolver::reach_best_total() {
+  // Of the ring counts that may reach the bound, one usually fits at once and the others never.
+  for (auto target = next_target(); target && !above(bound_, target->total());
+       target = next_target()) {
+    if (!above(bound_, peak_)) return;
+    attempt(*target, no_arc, budget_for(problem_, target->rings, 12));
+  }
+  restart_targets();
   constexpr int most_attempts = 12;
   for (int tries = 0; tries < most_attempts; ++tries) {
     const auto target = next_target();
@@ -161,20 +170,28 @@ void RingSolver::reach_best_total() {
 }
 
 void RingSolver::cut_indirect_hops() {
-  int tries = 0;
-  for (int rings = 1; rings <= max_rings && tries < 3; ++rings) {
-    if (indirect_hops_ <= indirect_floor_ + tolerance) return;
-    const Target target{rings, peak_ / rings};
-    const double hops = indirect_floor_ * rings;
-    if (std::abs(hops - std::round(hops)) > 1e-4 || !may_fit(target)) continue;
-    ++tries;
-    attempt(target, std::round(hops) / rings, budget_for(problem_, rings, 100));
+  const double floor =
+      std::max(least_indirect_hops(problem_), relaxation_->indirect_floor_at(peak_));
+  // For each number of rings, the fewest hops a ring that the floor allows.
+  std::vector<std::pair<double, int>> goals;
+  for (int rings = 1; rings <= max_rings; ++rings) {
+    const double hops = std::ceil(floor * rings - 1e-4) / rings;
+    if (hops < indirect_hops_ - tolerance && may_fit({rings, peak_ / rings})) {
+      goals.emplace_back(hops, rings);
+    }
+  }
+  if (goals.empty()) return;
+  std::ranges::sort(goals);
+  goals.resize(std::min<std::size_t>(goals.size(), 3));
+  for (const auto& [hops, rings] : goals) {
+    if (attempt({rings, peak_ / rings}, hops, budget_for(problem_, rings, 40))) return;
   }
   // The floor is out of reach: take off one hop at a time.
   const Target target{count_of(tours_), peak_ / count_of(tours_)};
-  while (indirect_hops_ - 1.0 / target.rings >= indirect_floor_ - tolerance &&
-         attempt(target, indirect_hops_ - 1.0 / target.rings,
-                 budget_for(problem_, target.rings, 50))) {
+  for (bool fits = true; fits;) {
+    const double hops = indirect_hops_ - 1.0 / target.rings;
+    fits =
+        hops >= floor - tolerance && attempt(target, hops, budget_for(problem_, target.rings, 20));
   }
 }
 
