@@ -1,0 +1,52 @@
+"""Times whole processes by the CPU time and memory that the kernel charges them."""
+
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+BIN = Path(os.environ.get("GPUTOPO_BUILD_DIR", ROOT / "build")) / "bin"
+GPUTOPO = BIN / "gputopo"
+# Real machines' files, which are not ours to ship. Benchmarks leave them out where it is absent.
+CORPUS = Path(os.environ.get("GPUTOPO_CORPUS", ROOT.parent / "shared" / "corpus"))
+
+
+@dataclass
+class Cost:
+    seconds: float
+    status: int
+    output: bytes
+
+    def json(self) -> Any:
+        return json.loads(self.output)
+
+
+def run_once(command: list[str]) -> Cost:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        assert child.stdout
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    return Cost(usage.ru_utime + usage.ru_stime, child.returncode, output)
+
+
+def cost_of(*words: object, repeats: int = 3) -> Cost:
+    """The median CPU time of a command, with its output."""
+    runs = [run_once([str(word) for word in words]) for _ in range(repeats)]
+    return Cost(statistics.median(run.seconds for run in runs), runs[0].status, runs[0].output)
+
+
+def megabytes_of(*words: object) -> float:
+    """Peak resident memory, by GNU time: a child of Python starts with Python's own peak."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        run_once(["time", "-q", "-f", "%M", "-o", report.name, *map(str, words)])
+        return int(report.read()) * 1024 / 1e6
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
