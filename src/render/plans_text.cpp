@@ -31,7 +31,7 @@ std::string weakest_pair_text(const Topology& topology, const std::vector<int>& 
       const Rate peak = route.peak.value_or(Rate{});
       if (!text.empty() && peak.gbps >= least) continue;
       least = peak.gbps;
-      text = fmt::format("weakest pair {}-{} at {} GB/s ({})", a, b,
+      text = fmt::format("weakest pair {} and {} at {} GB/s ({})", a, b,
                          route.peak ? format_rate(peak) : "?", name_of(route.kind));
     }
   }
