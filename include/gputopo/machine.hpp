@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -100,6 +101,28 @@ struct Nic {
   bool unplaced = false;          ///< The source does not tell which NUMA node it is on.
 };
 
+enum class Sign {
+  link_to_self,      ///< `count` links of GPU `part` name it as their far end.
+  link_one_sided,    ///< `part` has `count` more links to `other` than `other` has back.
+  links_inactive,    ///< `count` links of `part` are down, which may be by design.
+  link_errors,       ///< `part` has counted `count` errors of the kind in `detail`.
+  peer_access_off,   ///< `part` cannot reach the memory of `other`; `detail` says why.
+  gpu_unreachable,   ///< The driver lost the GPU that `detail` names, or has none for it.
+  gpu_hidden,        ///< A cgroup or container keeps the GPU that `detail` names from us.
+  fabric_not_ready,  ///< The NVSwitch fabric of `part` has not come up.
+  fabric_degraded,   ///< It is up, at less than its bandwidth.
+  virtual_machine,   ///< The PCI tree may be flattened or invented.
+};
+
+/// Something that a source saw of a machine's state. It changes no plan, and is not a verdict.
+struct Observation {
+  Sign sign = Sign::link_to_self;
+  std::optional<PartId> part;
+  std::optional<PartId> other;
+  std::int64_t count = 0;
+  std::string detail;
+};
+
 struct Machine {
   std::string name;
   std::string description;
@@ -108,6 +131,7 @@ struct Machine {
   std::vector<Wiring> wiring;  ///< Every link but the PCIe tree's.
   std::vector<Gpu> gpus;
   std::vector<Nic> nics;
+  std::vector<Observation> observations;
   std::vector<std::string> notes;  ///< What the reader assumed or could not read.
 
   PartId add(Part part);
@@ -120,6 +144,7 @@ std::string_view name_of(LinkKind kind);
 std::string_view name_of(Slice slice);
 std::string_view name_of(NicKind kind);
 std::string_view name_of(PortState state);
+std::string_view name_of(Sign sign);
 
 /// The GPU maker with this PCI vendor id.
 Vendor gpu_vendor_of(const PciId& id);

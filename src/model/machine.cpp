@@ -47,6 +47,13 @@ std::string_view name_of(PortState state) {
   return std::array{"unknown", "up", "down"}.at(static_cast<int>(state));
 }
 
+std::string_view name_of(Sign sign) {
+  return std::array{"link_to_self",    "link_one_sided",  "links_inactive", "link_errors",
+                    "peer_access_off", "gpu_unreachable", "gpu_hidden",     "fabric_not_ready",
+                    "fabric_degraded", "virtual_machine"}
+      .at(static_cast<int>(sign));
+}
+
 Vendor gpu_vendor_of(const PciId& id) {
   return id.vendor == 0x10de ? Vendor::nvidia : id.vendor == 0x1002 ? Vendor::amd : Vendor::unknown;
 }

@@ -123,6 +123,12 @@ void validate(const Machine& machine) {
   check_parts(machine);
   check_gpus(machine);
   check_wiring(machine);
+  for (const Observation& seen : machine.observations) {
+    for (const auto& part : {seen.part, seen.other}) {
+      require(!part || (*part >= 0 && *part < count_of(machine.parts)),
+              "an observation of {} names no part", name_of(seen.sign));
+    }
+  }
   for (const Nic& nic : machine.nics) {
     require(is_kind(machine, nic.part, PartKind::nic), "NIC {} has no device", nic.name);
     check_rate(nic.peak);
