@@ -1,0 +1,223 @@
+#include "formats/paste.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+constexpr std::string_view blanks = " \t";
+constexpr std::string_view digits = "0123456789";
+constexpr auto nowhere = std::string_view::npos;
+
+std::size_t run_of(std::string_view text, std::string_view letters, std::size_t from = 0) {
+  return std::min(text.find_first_not_of(letters, from), text.size());
+}
+
+std::string_view first_word(std::string_view text) {
+  return text.substr(0, text.find_first_of(blanks));
+}
+
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (auto at = text.find(from); at != nowhere; at = text.find(from)) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
+
+// What web pages, loggers and string literals make of the ESC byte.
+constexpr std::array<std::string_view, 10> escape_spellings{
+    "\x1b",    "\xef\xbf\xbd", "\xe2\x90\x9b", "^[",  "\\x1b",
+    "\\u001b", "\\033",        "#033",         "\\e", "ESC"};
+
+std::string without_colours(std::string_view line) {
+  std::string result;
+  for (auto at = line.find('['); at != nowhere; at = line.find('[')) {
+    result += line.substr(0, at);
+    line.remove_prefix(at);
+    const std::size_t last = run_of(line, "0123456789;?", 1);
+    const char command = last < line.size() ? line[last] : '\0';
+    const bool control = result.ends_with('\x1b') && command >= '@' && command <= '~';
+    const bool colour = command == 'm' && (last > 1 || result.ends_with("^["));
+    line.remove_prefix(control || colour ? last + 1 : 1);
+    if (!control && !colour) {
+      result += '[';
+      continue;
+    }
+    const auto* escape =
+        std::ranges::find_if(escape_spellings, [&](auto each) { return result.ends_with(each); });
+    if (escape != escape_spellings.end()) result.resize(result.size() - escape->size());
+  }
+  return result.append(line);
+}
+
+std::string without_escapes(std::string line) {
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 7> escapes{{
+      {"&nbsp;", " "},
+      {"&gt;", ">"},
+      {"&lt;", "<"},
+      {"<br>", ""},
+      {"\\_", "_"},
+      {"\\t", "\t"},
+      {"#011", "\t"},  // syslog's tab
+  }};
+  if (line.find_first_of("&<\\#") == nowhere) return line;
+  for (const auto& [from, to] : escapes) line = replaced(line, from, to);
+  return line;
+}
+
+// `03:04:05`, `03:04:05,123` or `2024-01-02T03:04:05.6Z`, but not a PCI address.
+bool is_time(std::string_view word) {
+  if (run_of(word, "0123456789:.,-+/TZ") < word.size()) return false;
+  const auto colon = word.find(':');
+  if (colon == nowhere || colon == 0 || word.size() < colon + 6) return false;
+  const bool hour_fits = colon <= 2 || word[colon - 3] == 'T' || word[colon - 3] == '-';
+  return hour_fits && run_of(word, digits, colon + 1) == colon + 3 && word[colon + 3] == ':';
+}
+
+// The length of a time, with the date in front of it.
+std::size_t timestamp_length(std::string_view text) {
+  static constexpr std::array<std::string_view, 12> months{
+      "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
+  const std::string_view word = first_word(text);
+  std::size_t at = 0;
+  if (has(months, word)) {
+    at = run_of(text, " ", run_of(text, digits, run_of(text, " ", word.size())));
+  } else if (word.size() >= 4 && run_of(word, "0123456789-/", 1) == word.size()) {
+    at = run_of(text, " ", word.size());
+  }
+  const std::string_view time = first_word(text.substr(at));
+  return is_time(time) ? at + time.size() : 0;
+}
+
+// `[1,0]<stdout>:`, `[pod/name]`, `[rank0]:` or `(Worker pid=1)`.
+std::size_t tag_length(std::string_view text) {
+  if (!text.starts_with('[') && !text.starts_with('(')) return 0;
+  std::size_t end = text.substr(0, 200).find(text[0] == '[' ? ']' : ')');
+  if (end == nowhere || end == 1) return 0;
+  const std::string_view inside = text.substr(1, end++ - 1);
+  if (text[0] == '(' && !contains(inside, "pid=")) return 0;
+  if (inside.find_first_of("{[\"") != nowhere) return 0;  // JSON
+  const bool title = text[0] == '[' && end == text.size() && contains(inside, " ");
+  if (title && !contains(inside, ":")) return 0;
+  if (text.substr(end).starts_with("<stdout>") || text.substr(end).starts_with("<stderr>")) {
+    end += 8;
+  }
+  return end + (text.substr(end).starts_with(':') ? 1 : 0);
+}
+
+// The length of one mark of a quote, a launcher or a logger. Some count only after another.
+std::size_t mark_length(std::string_view text, bool follows_mark) {
+  static constexpr std::array<std::string_view, 6> levels{"INFO",  "DEBUG", "WARNING",
+                                                          "ERROR", "WARN",  "stdout"};
+  if (text.starts_with('>')) return 1;
+  if (text.starts_with("stdout F")) return 8;  // a container runtime's log
+  if (const auto length = std::max(tag_length(text), timestamp_length(text))) return length;
+  const std::string_view word = first_word(text);
+  const std::string_view after = text.substr(run_of(text, blanks, word.size()));
+  const bool labels = word.size() > 1 && word.ends_with(':');
+  if (labels && run_of(word, digits) == word.size() - 1) return word.size();  // srun --label
+  if (has(levels, word.substr(0, word.size() - (labels ? 1 : 0)))) {
+    return follows_mark || timestamp_length(after) > 0 || tag_length(after) > 0 ? word.size() : 0;
+  }
+  if (!follows_mark) return 0;
+  if (word == "-" || word.ends_with("]:") || (word.ends_with(']') && contains(word, ":"))) {
+    return word.starts_with("GPU[") ? 0 : word.size();
+  }
+  // syslog: `host program[12]:`
+  const std::string_view second = first_word(after);
+  return second.ends_with("]:") && !second.starts_with("GPU[")
+             ? text.size() - after.size() + second.size()
+             : 0;
+}
+
+void strip_marks(std::string& line) {
+  std::string_view rest = line;
+  for (bool follows_mark = false;; follows_mark = true) {
+    const std::string_view text = rest.substr(run_of(rest, blanks));
+    const std::size_t length = mark_length(text, follows_mark);
+    if (length == 0) break;
+    rest = text.substr(length);
+    if (rest.starts_with(' ')) rest.remove_prefix(1);
+  }
+  line.erase(0, line.size() - rest.size());
+}
+
+// The name of a host, pod or container at the start of a line, with its `:` or ` |`.
+std::string_view sender_of(std::string_view line) {
+  line.remove_prefix(run_of(line, " "));
+  if (line.empty() || line[0] < 'a' || line[0] > 'z') return {};
+  const std::string_view word = first_word(line);
+  const std::size_t next = run_of(line, " ", word.size());
+  return line.substr(next).starts_with('|') ? line.substr(0, next + 1) : word;
+}
+
+// Such a name has no form of its own, so it is known by its repeats. Gives whether any went.
+bool strip_senders(std::vector<PastedLine>& lines) {
+  std::map<std::string, int, std::less<>> repeats;
+  int filled = 0;
+  for (const PastedLine& line : lines) {
+    filled += trim(line.text).empty() ? 0 : 1;
+    if (const auto sender = sender_of(line.text); !sender.empty()) ++repeats[std::string(sender)];
+  }
+  bool stripped = false;
+  for (PastedLine& line : lines) {
+    const std::string_view sender = sender_of(line.text);
+    if (sender.empty()) continue;
+    const int count = repeats.find(sender)->second;
+    const bool marked = sender.ends_with(':') || sender.ends_with('|');
+    const bool pod = std::ranges::count(sender, '-') >= 2 && count >= 6;
+    if (count < 3 || !(marked || pod || count * 5 >= filled * 4)) continue;
+    const std::size_t end = run_of(line.text, " ") + sender.size();
+    line.text.erase(0, end + (end < line.text.size() && line.text[end] == ' ' ? 1 : 0));
+    strip_marks(line.text);
+    stripped = true;
+  }
+  return stripped;
+}
+
+std::string without_markdown(const std::string& line) {
+  std::string_view body = trim(line);
+  if (body.starts_with("```") || body.starts_with("~~~")) {
+    // A fence has at most a language after it; anything more is the block's first line.
+    if (split_words(body.substr(3)).size() <= 1) return {};
+  }
+  if (body.starts_with('|') || body.starts_with("+-")) {
+    if (run_of(body, "|+-=: ") == body.size()) return {};
+    return replaced(body.substr(1, body.size() - (body.ends_with('|') ? 2 : 1)), "|", "\t");
+  }
+  // A whole line that a spreadsheet or a string literal has put in quotes.
+  const bool quoted = body.size() > 2 && body[0] == '"' && body.find('"', 1) == body.size() - 1;
+  if (quoted && body.find_first_of(blanks) != nowhere) {
+    return std::string(body.substr(1, body.size() - 2));
+  }
+  return contains(line, "`") ? replaced(line, "`", "") : line;
+}
+
+}  // namespace
+
+std::vector<PastedLine> pasted_lines(std::string_view normalised_text) {
+  std::vector<PastedLine> lines;
+  int number = 0;
+  for (const std::string_view given : split(normalised_text, '\n')) {
+    ++number;
+    // A string literal or a JSON log holds a whole table on one line.
+    const bool literal = contains(given, "\\n") && contains(given, "\\t");
+    const std::string unfolded = literal ? replaced(given, "\\n", "\n") : std::string(given);
+    for (const std::string_view piece : split(unfolded, '\n')) {
+      lines.push_back({number, without_escapes(without_colours(piece))});
+      strip_marks(lines.back().text);
+    }
+  }
+  for (int layer = 0; layer < 3 && strip_senders(lines);) ++layer;
+  for (PastedLine& line : lines) line.text = without_markdown(line.text);
+  return lines;
+}
+
+}  // namespace gputopo
