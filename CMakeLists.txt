@@ -39,7 +39,7 @@ add_library(gputopo STATIC ${library_sources} "${PROJECT_BINARY_DIR}/build_data.
 add_library(gputopo::gputopo ALIAS gputopo)
 target_compile_features(gputopo PUBLIC cxx_std_20)
 target_include_directories(gputopo PUBLIC include PRIVATE src)
-target_link_libraries(gputopo PRIVATE fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml
+target_link_libraries(gputopo PRIVATE ${CMAKE_DL_LIBS} fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml
                                       PkgConfig::COIN)
 
 # For our own programs and tests, which also use the headers beside the sources.

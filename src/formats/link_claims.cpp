@@ -14,6 +14,7 @@ void LinkClaims::add(PartId gpu, PartId far_end, LinkKind kind, int count,
   Wiring& claim =
       claims_.try_emplace({gpu, far_end}, Wiring{gpu, far_end, kind, 0, rate}).first->second;
   claim.count = std::min(claim.count + count, 1 << 20);  // validation refuses far fewer
+  if (rate && (!claim.rate || rate->gbps < claim.rate->gbps)) claim.rate = rate;
 }
 
 void LinkClaims::settle(Machine& machine) const {
@@ -25,6 +26,7 @@ void LinkClaims::settle(Machine& machine) const {
     if (claim.count == 0) continue;
     if (claim.a == claim.b) {
       looped.push_back(index_of(claim.a));
+      machine.observations.push_back({Sign::link_to_self, claim.a, {}, claim.count});
       continue;
     }
     Wiring agreed = claim;
@@ -32,6 +34,8 @@ void LinkClaims::settle(Machine& machine) const {
       const auto reverse = claims_.find({claim.b, claim.a});
       agreed.count = std::min(claim.count, reverse == claims_.end() ? 0 : reverse->second.count);
       if (agreed.count < claim.count) {
+        machine.observations.push_back(
+            {Sign::link_one_sided, claim.a, claim.b, claim.count - agreed.count});
         machine.notes.push_back(fmt::format(
             "GPU {} lists {} to GPU {}, which lists {} back; only links that both list are used",
             index_of(claim.a), counted(claim.count, "link"), index_of(claim.b), agreed.count));

@@ -11,9 +11,9 @@ namespace gputopo {
 /// Gathers what each GPU says about its own links, and keeps what both ends agree on.
 class LinkClaims {
  public:
-  /// Repeated claims add up. The far end is a GPU, a fabric switch or a NUMA node.
+  /// Repeated claims add up, at their lowest rate. The far end is a GPU, a switch or a NUMA node.
   void add(PartId gpu, PartId far_end, LinkKind kind, int count, std::optional<Rate> rate = {});
-  /// Appends the wiring, with a note for each link that is one-sided or leads back to its GPU.
+  /// Appends the wiring. A link that is one-sided or leads back to its GPU is noted and observed.
   void settle(Machine& machine) const;
 
  private:
