@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <set>
+#include <tuple>
 
 #include "gputopo/error.hpp"
 #include "gputopo/limits.hpp"
@@ -64,7 +65,7 @@ void check_gpus(const Machine& machine) {
           "{} GPUs are more than the limit of {} in one topology", machine.gpus.size(),
           limits::gpus);
   std::set<int> indices;
-  std::set<std::pair<int, int>> host_indices;
+  std::set<std::tuple<int, bool, int>> host_indices;  // each vendor counts from 0
   std::set<PartId> devices;
   std::set<std::pair<int, PciAddress>> addresses;
   for (const Gpu& gpu : machine.gpus) {
@@ -74,7 +75,7 @@ void check_gpus(const Machine& machine) {
     require(gpu.index >= 0 && host_index >= 0, "GPU {} has a negative index", gpu.index);
     require(indices.insert(gpu.index).second, "two GPUs have the index {}; give each its own",
             gpu.index);
-    require(host_indices.insert({part.host, host_index}).second,
+    require(host_indices.insert({part.host, gpu.vendor == Vendor::amd, host_index}).second,
             "two GPUs of one host have the number {}; give each its own", host_index);
     if (devices.insert(gpu.part).second && part.bus_id) {
       require(addresses.insert({part.host, *part.bus_id}).second,
