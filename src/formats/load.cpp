@@ -5,6 +5,7 @@
 #include <array>
 #include <filesystem>
 
+#include "formats/nvidia_smi/nvidia_smi.hpp"
 #include "formats/readers.hpp"
 #include "gputopo/catalog.hpp"
 #include "gputopo/error.hpp"
@@ -48,6 +49,8 @@ constexpr std::array formats{
     Format{"NCCL or RCCL topology XML",
            [](std::string_view text) { return has_xml_element(text, "system"); }, read_nccl_xml},
     Format{"", [](std::string_view text) { return has_xml_element(text, "graphs"); }, refuse_graph},
+    Format{"nvidia-smi topo -m", has_nvidia_smi_topo, read_nvidia_smi},
+    Format{"", has_other_nvidia_smi, refuse_other_nvidia_smi},
 };
 
 Machine read_any_format(std::string_view content, const LoadOptions& options) {

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/paste.hpp"
+#include "gputopo/gpu_models.hpp"
+#include "gputopo/machine.hpp"
+#include "util/collections.hpp"
+
+/// What the outputs of nvidia-smi say, and the steps from there to a Machine.
+namespace gputopo::nvidia_smi {
+
+using Lines = std::vector<PastedLine>;
+
+/// Nearest first. `unseen` is the diagonal, or a class that an NV# cell hides.
+enum class PathClass { unseen, pix, pxb, phb, node, sys };
+
+struct Cell {
+  int nvlinks = 0;
+  PathClass path = PathClass::unseen;
+
+  bool operator==(const Cell&) const = default;
+};
+
+struct Affinity {
+  CpuSet cpus;
+  std::optional<int> numa;
+  std::string doubt;  ///< A note on how the cells were read.
+};
+
+struct Device {
+  std::string label;
+  std::optional<int> gpu;  ///< Its index, unless it is a NIC.
+  Affinity affinity;
+};
+
+/// The table of `topo -m`: whole and symmetric.
+struct TopoTable {
+  std::vector<Device> devices;
+  Square<Cell> cells;
+  bool nvlinks_left_out = false;  ///< It is that of `topo -mp`.
+};
+
+struct MigSlice {
+  std::string profile;
+  std::string uuid;
+};
+
+struct ListedGpu {
+  int line = 0;
+  std::string model;
+  bool model_cut = false;  ///< The plain table shortens long names.
+  std::string uuid;
+  std::optional<PciAddress> bus_id;
+  std::map<int, MigSlice> slices;
+  std::map<int, double> link_rates;  ///< As printed, by link number; 0 for an inactive link.
+  bool all_links_inactive = false;
+
+  int active_links() const;
+};
+
+/// What `-L`, `nvlink -s`, the plain table, the NIC legend and environment reports name.
+struct Inventory {
+  std::map<int, ListedGpu> gpus;
+  /// SGLang numbers GPUs as CUDA does, under a mask that it does not show.
+  std::map<int, std::string> models_by_ordinal;
+  std::map<std::string, std::string> nic_names;
+};
+
+struct PeerTables {
+  std::vector<int> gpus;
+  /// The status of each ordered pair that can neither read nor write.
+  std::map<std::pair<int, int>, std::string> off;
+};
+
+/// A word of a table, whichever of tabs, spaces, commas, semicolons or pipes set it off.
+std::vector<std::string_view> table_words(std::string_view line);
+/// 3 for `GPU3`.
+std::optional<int> gpu_of_label(std::string_view label);
+std::string_view name_of(PathClass path);
+[[noreturn]] void refuse_two_machines(int line, int other_line, std::string_view subject);
+
+bool shows_topo_table(const Lines& lines);
+TopoTable read_topo_table(const Lines& lines);
+/// `cells` is the end of a GPU's row. `columns` counts the header's affinity columns, if known.
+Affinity read_affinity(std::string_view cells, bool comma_separated, std::optional<int> columns);
+Inventory read_inventory(const Lines& lines);
+PeerTables read_peer_tables(const Lines& lines);
+
+/// Adds NUMA nodes, switches and a part for each device. Gives the parts in the table's order.
+std::vector<PartId> add_pcie_tree(const TopoTable& table, Machine& machine);
+
+/// What is known of one device's NVLinks, apart from the table.
+struct LinkEnd {
+  PartId part = 0;
+  const GpuModel* model = nullptr;
+  int active_links = 0;  ///< 0 if unknown.
+  double printed_rate = 0;
+};
+
+void add_nvlinks(const TopoTable& table, const std::vector<LinkEnd>& ends, Machine& machine);
+
+}  // namespace gputopo::nvidia_smi

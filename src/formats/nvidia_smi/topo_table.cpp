@@ -1,0 +1,285 @@
+// Finds the table of `topo -m`. Rows are known by their words and not by their place, so that
+// stray lines and repeats, as when every rank logs the table, do no harm.
+
+#include <fmt/format.h>
+
+#include <cctype>
+
+#include "formats/nvidia_smi/sections.hpp"
+#include "gputopo/error.hpp"
+#include "gputopo/limits.hpp"
+#include "util/text.hpp"
+
+namespace gputopo::nvidia_smi {
+namespace {
+
+constexpr std::string_view paste_again = "paste the whole output of 'nvidia-smi topo -m'";
+constexpr int most_nics = 1024;
+
+struct Header {
+  int line = 0;
+  std::vector<std::string> labels;
+  std::optional<int> affinity_columns;
+};
+
+struct Row {
+  int line = 0;
+  std::string label;
+  std::vector<Cell> cells;
+  std::string_view rest;
+  bool comma_separated = false;
+};
+
+struct Found {
+  std::vector<Header> headers;
+  std::vector<Row> rows;
+  bool pcie_only_asked = false;
+};
+
+bool is_digit(char letter) { return std::isdigit(static_cast<unsigned char>(letter)) != 0; }
+
+std::optional<Cell> cell_of(std::string_view word) {
+  if (word == "SOC") return Cell{0, PathClass::sys};  // before 2018
+  for (int path = 0; path <= static_cast<int>(PathClass::sys); ++path) {
+    if (word == name_of(static_cast<PathClass>(path))) return Cell{0, static_cast<PathClass>(path)};
+  }
+  const auto links = word.starts_with("NV") ? parse_int(word.substr(2)) : std::nullopt;
+  return links > 0 && links < 100 ? std::optional(Cell{*links}) : std::nullopt;
+}
+
+std::string spelling(Cell cell) {
+  return cell.nvlinks > 0 ? fmt::format("NV{}", cell.nvlinks) : std::string(name_of(cell.path));
+}
+
+// A name that fills its column runs into the next one.
+std::string unglued(std::string_view line) {
+  std::string result;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    const std::string_view next = line.substr(at, 3);
+    const bool starts_name = next == "GPU" || next == "NIC" || next == "CPU" || next == "NUM" ||
+                             (next == "mlx" && at > 0 && is_digit(line[at - 1]));
+    if (starts_name) result += ' ';
+    result += line[at];
+  }
+  return result;
+}
+
+std::optional<Header> header_of(const PastedLine& line) {
+  if (!contains(line.text, "GPU")) return std::nullopt;
+  const std::string text = unglued(line.text);
+  const auto words = table_words(text);
+  auto word = std::ranges::find_if(words, [](auto each) { return gpu_of_label(each).has_value(); });
+  Header header{line.number};
+  for (; word != words.end() && *word != "CPU"; ++word) {
+    if (cell_of(*word) || !is_digit(word->back())) return std::nullopt;
+    header.labels.emplace_back(*word);
+  }
+  if (header.labels.empty()) return std::nullopt;
+  if (word == words.end()) {
+    const bool several = header.labels.size() > 1 && gpu_of_label(header.labels[1]);
+    return several ? std::optional(header) : std::nullopt;
+  }
+  if (++word == words.end() || *word != "Affinity") return std::nullopt;
+  header.affinity_columns = 1 + static_cast<int>(std::count(word, words.end(), "NUMA"));
+  return header;
+}
+
+bool is_label(std::string_view word, const Found& found) {
+  if (gpu_of_label(word) || (word.starts_with("NIC") && parse_int(word.substr(3)))) return true;
+  return (word.starts_with("mlx") && is_digit(word.back())) ||
+         (!found.headers.empty() && has(found.headers.back().labels, word));
+}
+
+std::optional<Row> row_of(const PastedLine& line, const Found& found) {
+  const auto words = table_words(line.text);
+  std::size_t at = 1;
+  while (at < words.size() && !(cell_of(words[at]) && is_label(words[at - 1], found))) ++at;
+  if (at >= words.size()) return std::nullopt;
+  Row row{line.number, std::string(words[at - 1])};
+  row.comma_separated = contains(std::string_view(words[at - 1].data(), words[at].data()), ",");
+  const char* end = nullptr;
+  for (; at < words.size(); ++at) {
+    // The last class may run into the CPU list.
+    const std::string_view letters = words[at].substr(0, words[at].find_first_of("0123456789"));
+    const std::string_view word = cell_of(letters) ? letters : words[at];
+    const auto cell = cell_of(word);
+    if (!cell) break;
+    row.cells.push_back(*cell);
+    end = word.data() + word.size();
+    if (word.size() < words[at].size()) break;
+  }
+  row.rest = std::string_view(end, line.text.data() + line.text.size());
+  return row;
+}
+
+// A lone X may also be the first row of `topo -p2p`, or of another vendor's table.
+bool has_path(const Row& row) {
+  return std::ranges::any_of(row.cells, [](Cell cell) { return cell != Cell{}; });
+}
+
+Found find_table(const Lines& lines) {
+  Found found;
+  std::optional<Header> unproven;  // `topo -p2p` has the same header, less the affinity columns
+  for (const PastedLine& line : lines) {
+    if (contains(line.text, "topo -mp") || contains(line.text, "--matrix_pci")) {
+      found.pcie_only_asked = true;
+    }
+    if (auto header = header_of(line)) {
+      unproven.reset();
+      if (header->affinity_columns) {
+        found.headers.push_back(std::move(*header));
+      } else {
+        unproven = std::move(header);
+      }
+    } else if (auto row = row_of(line, found)) {
+      const bool alone = !unproven && !found.headers.empty() &&
+                         found.headers.back().labels.size() == 1 && !trim(row->rest).empty();
+      if (!has_path(*row) && !alone) continue;
+      if (unproven && unproven->labels.size() == row->cells.size()) {
+        found.headers.push_back(std::move(*unproven));
+        unproven.reset();
+      }
+      found.rows.push_back(std::move(*row));
+    }
+  }
+  return found;
+}
+
+// Without a header, each row's X tells which column is its own.
+Header header_from_rows(const std::vector<Row>& rows) {
+  const Row& widest =
+      *std::ranges::max_element(rows, {}, [](const Row& row) { return row.cells.size(); });
+  Header header{widest.line, std::vector<std::string>(widest.cells.size())};
+  for (const Row& row : rows) {
+    const auto self = std::ranges::find(row.cells, Cell{});
+    if (self != row.cells.end()) header.labels[self - row.cells.begin()] = row.label;
+  }
+  const auto gap = std::ranges::find(header.labels, "");
+  if (gap == header.labels.end()) return header;
+  throw InputError(fmt::format("line {}: the table lacks its header and the row of column {}; {}",
+                               widest.line, gap - header.labels.begin() + 1, paste_again));
+}
+
+Header agreed_header(const Found& found) {
+  Header header = found.headers.empty() ? header_from_rows(found.rows) : found.headers.front();
+  for (const Header& other : found.headers) {
+    if (other.labels != header.labels) refuse_two_machines(header.line, other.line, "the devices");
+  }
+  const auto gpus = std::ranges::count_if(
+      header.labels, [](const auto& label) { return gpu_of_label(label).has_value(); });
+  if (gpus > limits::gpus || count_of(header.labels) - gpus > most_nics) {
+    throw InputError(fmt::format("line {}: more than the limit of {} GPUs or {} NICs in one table",
+                                 header.line, limits::gpus, most_nics));
+  }
+  if (gpus == 0 || sorted_unique(header.labels).size() < header.labels.size()) {
+    throw InputError(fmt::format("line {}: the table {}; {}", header.line,
+                                 gpus == 0 ? "has no GPU" : "names a column twice", paste_again));
+  }
+  return header;
+}
+
+[[noreturn]] void refuse_width(const Row& row, const Header& header) {
+  const auto after = table_words(row.rest);
+  const bool stopped = row.cells.size() < header.labels.size() && !after.empty();
+  throw InputError(fmt::format("line {}: row {} has {}{}, but the table has {}; {}", row.line,
+                               printable(row.label), counted(count_of(row.cells), "path"),
+                               stopped ? " before " + in_quotes(after.front()) : "",
+                               counted(count_of(header.labels), "device"), paste_again));
+}
+
+// A repeat must say the same, except that `topo -mp` shows what NV# cells hide.
+void merge_repeat(Row& row, const Row& repeat, bool pcie_only_asked) {
+  const auto differ = [&] {
+    refuse_two_machines(row.line, repeat.line, "row " + printable(row.label));
+  };
+  if (table_words(row.rest) != table_words(repeat.rest)) differ();
+  for (std::size_t column = 0; column < row.cells.size(); ++column) {
+    Cell& cell = row.cells[column];
+    const Cell other = repeat.cells[column];
+    if (cell == other) continue;
+    const bool links_clash = cell.nvlinks != other.nvlinks && cell.nvlinks * other.nvlinks > 0;
+    const bool paths_clash =
+        cell.path != other.path && std::min(cell.path, other.path) != PathClass::unseen;
+    if (!pcie_only_asked || links_clash || paths_clash) differ();
+    cell = {std::max(cell.nvlinks, other.nvlinks), std::max(cell.path, other.path)};
+  }
+}
+
+std::vector<Row> rows_in_order(const Found& found, const Header& header) {
+  std::map<std::string_view, Row> whole;
+  for (const Row& row : found.rows) {
+    const bool fits = row.cells.size() == header.labels.size();
+    if (!fits && !has(row.cells, Cell{})) continue;  // prose, such as "GPU0 NV12 to all"
+    if (!has(header.labels, row.label)) {
+      throw InputError(fmt::format("line {}: row {} has no column; {}, from one machine", row.line,
+                                   printable(row.label), paste_again));
+    }
+    if (!fits) refuse_width(row, header);
+    const auto [first, added] = whole.emplace(row.label, row);
+    if (!added) merge_repeat(first->second, row, found.pcie_only_asked);
+  }
+  std::vector<Row> rows;
+  for (const std::string& label : header.labels) {
+    if (const auto row = whole.find(label); row != whole.end()) {
+      rows.push_back(std::move(row->second));
+      continue;
+    }
+    const auto cut = std::ranges::find(found.rows, label, &Row::label);
+    if (cut != found.rows.end()) refuse_width(*cut, header);
+    throw InputError(fmt::format("line {}: row {} of this table is missing or unreadable; {}",
+                                 header.line, printable(label), paste_again));
+  }
+  return rows;
+}
+
+void check_cells(const std::vector<Row>& rows, std::size_t at) {
+  const Row& row = rows[at];
+  for (std::size_t column = 0; column < rows.size(); ++column) {
+    const Cell cell = row.cells[column];
+    const Row& other = rows[column];
+    const bool joins_gpus = gpu_of_label(row.label) && gpu_of_label(other.label);
+    if ((cell == Cell{}) != (column == at) || (cell.nvlinks > 0 && !joins_gpus)) {
+      throw InputError(fmt::format("line {}: row {} cannot have {} under {}; {}", row.line,
+                                   printable(row.label), spelling(cell), printable(other.label),
+                                   paste_again));
+    }
+    if (column < at && cell != other.cells[at]) {
+      throw InputError(fmt::format(
+          "line {0}: row {1} has {2} under {3}, but row {3} has {4} under {1}; {5}, unedited",
+          row.line, printable(row.label), spelling(cell), printable(other.label),
+          spelling(other.cells[at]), paste_again));
+    }
+  }
+}
+
+}  // namespace
+
+bool shows_topo_table(const Lines& lines) {
+  const Found found = find_table(lines);
+  return !found.headers.empty() ||
+         std::ranges::any_of(found.rows, [](const Row& row) { return has(row.cells, Cell{}); });
+}
+
+TopoTable read_topo_table(const Lines& lines) {
+  const Found found = find_table(lines);
+  const Header header = agreed_header(found);
+  const std::vector<Row> rows = rows_in_order(found, header);
+  TopoTable table{
+      {}, Square<Cell>(count_of(rows)), found.pcie_only_asked && found.headers.size() < 2};
+  for (int at = 0; at < count_of(rows); ++at) {
+    check_cells(rows, at);
+    const Row& row = rows[at];
+    Device device{printable(row.label), gpu_of_label(row.label)};
+    if (device.gpu) {
+      device.affinity = read_affinity(row.rest, row.comma_separated, header.affinity_columns);
+    }
+    table.devices.push_back(std::move(device));
+    for (int column = 0; column < count_of(rows); ++column) {
+      table.cells(at, column) = row.cells[column];
+      if (row.cells[column].nvlinks > 0) table.nvlinks_left_out = false;
+    }
+  }
+  return table;
+}
+
+}  // namespace gputopo::nvidia_smi
