@@ -11,6 +11,7 @@ dependencies:
   - coin-or-clp
   - cxx-compiler
   - fmt
+  - libhwloc
   - make
   - ninja
   - nlohmann_json

@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
                               select_command(),
                               run_command(),
                               explore_command(),
+                              capture_command(),
                           },
                           {argv + 1, argv + argc});
 }

@@ -17,6 +17,10 @@ LoadOptions load_options(const Arguments& arguments);
 /// From `-t` or GPUTOPO_TOPOLOGY. Nothing means the live machine.
 std::optional<std::string> source_of(const Arguments& arguments);
 Topology load_source(const Arguments& arguments);
+/// The same, but throws Unavailable if it has no GPU.
+Topology load_gpus(const Arguments& arguments);
+/// The same, for starting a job here: a source must fit the GPUs that are really there.
+Topology load_for_launch(const Arguments& arguments);
 
 /// The host of the topology that this process is taken to run on.
 int this_host(const Topology& topology);

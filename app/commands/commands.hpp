@@ -9,5 +9,6 @@ Command catalog_command();
 Command select_command();
 Command run_command();
 Command explore_command();
+Command capture_command();
 
 }  // namespace gputopo::app

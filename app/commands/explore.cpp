@@ -10,8 +10,7 @@ namespace gputopo::app {
 namespace {
 
 int explore(const Arguments& arguments) {
-  const Topology topology = load_source(arguments);
-  if (topology.gpus().empty()) throw Unavailable(topology.name() + " has no GPU");
+  const Topology topology = load_gpus(arguments);
   const auto gpus = arguments.has("--gpus") ? arguments.gpu_list("--gpus") : topology.gpu_indices();
   if (gpus.empty()) throw InputError("--gpus is empty; give a list such as 0,2,4-7");
   const RingSet rings = best_rings(topology, gpus);

@@ -36,7 +36,7 @@ int run(const Arguments& arguments) {
     warn("no GPU count in -n or in the command, so it runs unchanged");
     return launch(arguments, {});
   }
-  const Topology topology = load_source(arguments);
+  const Topology topology = load_for_launch(arguments);
   const JobChoice choice = choose(topology, request, true);
   const auto mask = mask_for(topology, choice.selection.groups.front().gpus, mask_style(arguments));
   explain(topology, choice, arguments);

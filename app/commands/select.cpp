@@ -14,7 +14,7 @@ int select(const Arguments& arguments) {
     throw InputError("say how many GPUs with -n");
   }
   const SelectRequest request = select_request(arguments);
-  const Topology topology = load_source(arguments);
+  const Topology topology = load_gpus(arguments);
   const JobChoice choice = choose(topology, request, false);
   explain(topology, choice, arguments);
   std::string lines;

@@ -24,6 +24,8 @@ struct CaptureData {
   FileSet sysfs;  ///< By absolute path.
   FileSet kfd;    ///< By path below the topology folder, such as `nodes/2/properties`.
   Json nvml;      ///< Each call's status and values, or why the library did not load.
+  /// The masks and NCCL's and RCCL's settings, and no other variable.
+  std::map<std::string, std::string> environment;
 };
 
 /// Adds the part for the GPU at this address, with the PCIe switches above it, or gives the one

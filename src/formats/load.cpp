@@ -45,6 +45,7 @@ std::string without_code_fence(std::string text) {
 
 // The first that matches is taken.
 constexpr std::array formats{
+    Format{"a gputopo capture", looks_like_capture, read_capture},
     Format{"gputopo JSON", looks_like_json, read_topology_json},
     Format{"NCCL or RCCL topology XML",
            [](std::string_view text) { return has_xml_element(text, "system"); }, read_nccl_xml},
@@ -141,6 +142,10 @@ Topology load_topology(const std::string& source, const LoadOptions& options) {
 Topology parse_topology(std::string_view content, const std::string& name,
                         const LoadOptions& options) {
   return build(name, options, [&] { return read_any_format(content, options); });
+}
+
+Topology topology_from(Machine machine, const std::string& name, const LoadOptions& options) {
+  return build(name, options, [&] { return std::move(machine); });
 }
 
 double parse_nic_speed(std::string_view text) {

@@ -13,6 +13,12 @@ bool has_xml_element(std::string_view text, std::string_view name);
 
 Machine read_nccl_xml(std::string_view text, const LoadOptions& options);
 
+bool looks_like_capture(std::string_view text);
+Machine read_capture(std::string_view text, const LoadOptions& options);
+
+/// Applies the options and checks the machine. `name` stands in messages.
+Topology topology_from(Machine machine, const std::string& name, const LoadOptions& options);
+
 inline constexpr std::string_view topology_format = "gputopo-topology";
 inline constexpr int topology_version = 1;
 Machine read_topology_json(std::string_view text, const LoadOptions& options);

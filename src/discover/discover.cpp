@@ -1,0 +1,50 @@
+#include "gputopo/discover.hpp"
+
+#include <fmt/format.h>
+
+#include "discover/builder.hpp"
+#include "discover/capture_file.hpp"
+#include "discover/probe.hpp"
+#include "formats/readers.hpp"
+#include "gputopo/error.hpp"
+#include "util/files.hpp"
+
+namespace gputopo {
+
+Topology discover_topology(const LoadOptions& options) {
+  const CaptureData data = probe_machine(Depth::wiring);
+  Machine machine;
+  try {
+    machine = build_machine(data);
+  } catch (const InputError& error) {
+    throw Unavailable(fmt::format(
+        "this machine's answers make no sense: {}; describe it with -t, and report it with the "
+        "file from 'gputopo capture'",
+        error.what()));
+  }
+  return topology_from(std::move(machine), "this machine", options);
+}
+
+Capture::Capture(CaptureData data) : data_(std::make_shared<const CaptureData>(std::move(data))) {}
+
+Capture Capture::take() { return Capture(probe_machine(Depth::settings)); }
+
+Capture Capture::parse(std::string_view content) {
+  return Capture(parse_capture(normalise_text(content)));
+}
+
+Capture Capture::anonymised() const {
+  CaptureData copy = *data_;
+  anonymise(copy);
+  return Capture(std::move(copy));
+}
+
+std::string Capture::text() const { return format_capture(*data_); }
+
+void Capture::save(const std::string& path) const { write_file(path, text()); }
+
+Topology Capture::build(const LoadOptions& options) const {
+  return topology_from(build_machine(*data_), "capture", options);
+}
+
+}  // namespace gputopo

@@ -1,0 +1,86 @@
+#include <fmt/format.h>
+
+#include "gputopo/discover.hpp"
+#include "gputopo/error.hpp"
+#include "gputopo/gpu_models.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+// One product is sold with several sizes of memory, all wired alike.
+bool models_contradict(const Gpu& described, const Gpu& live) {
+  const GpuModel* one = find_gpu_model(described.model);
+  const GpuModel* other = find_gpu_model(live.model);
+  if (one && other) {
+    return split(one->name, '-').front() != split(other->name, '-').front() ||
+           one->link_count != other->link_count;
+  }
+  const auto family = [](const Gpu& gpu) {
+    const GpuModel* first = find_gpu_family(gpu.arch);
+    return first ? first->arch : gpu.arch;
+  };
+  return !described.arch.empty() && !live.arch.empty() && family(described) != family(live);
+}
+
+// Empty if they may be the same GPU.
+std::string gpu_difference(const Gpu& described, const Part& described_part, const Gpu& live,
+                           const Part& live_part) {
+  const auto differ = [](std::string_view what, std::string_view there, std::string_view here) {
+    return fmt::format("has the {} {}, but here it is {}", what, printable(there), printable(here));
+  };
+  if (described.vendor != Vendor::unknown && described.vendor != live.vendor) {
+    return differ("vendor", name_of(described.vendor), name_of(live.vendor));
+  }
+  if (models_contradict(described, live)) {
+    const auto label = [](const Gpu& gpu) { return gpu.model.empty() ? gpu.arch : gpu.model; };
+    return differ("model", label(described), label(live));
+  }
+  // AMD's tools spell one GPU's id in several ways, each of its own length.
+  if (described.uuid.size() == live.uuid.size() && lower(described.uuid) != lower(live.uuid)) {
+    return differ("UUID", described.uuid, live.uuid);
+  }
+  if (described_part.bus_id && live_part.bus_id && described_part.bus_id != live_part.bus_id) {
+    return differ("bus id", described_part.bus_id->str(), live_part.bus_id->str());
+  }
+  return "";
+}
+
+[[noreturn]] void refuse_contradiction(const Topology& described, const std::string& difference) {
+  throw InputError(fmt::format(
+      "{} is not this machine: {}; leave out -t and GPUTOPO_TOPOLOGY to use the GPUs that are here",
+      printable(described.name()), difference));
+}
+
+}  // namespace
+
+Topology match_to_live(const Topology& described, int host, const Topology& live) {
+  std::vector<const Gpu*> local;
+  for (const Gpu& gpu : described.gpus()) {
+    if (described.part(gpu.part).host == host) local.push_back(&gpu);
+  }
+  std::ranges::stable_sort(local, {}, &Gpu::host_index);
+  if (!live.gpus().empty() && local.size() != live.gpus().size()) {
+    refuse_contradiction(described,
+                         fmt::format("it has {}, and this process sees {}",
+                                     counted(count_of(local), "GPU"), live.gpus().size()));
+  }
+  std::vector<int> busy;
+  for (int i = 0; i < count_of(live.gpus()); ++i) {
+    const Gpu& there = *local[i];
+    const Gpu& here = live.gpus()[i];
+    const auto difference =
+        gpu_difference(there, described.part(there.part), here, live.part(here.part));
+    if (!difference.empty()) {
+      refuse_contradiction(described, fmt::format("its GPU {} {}", there.index, difference));
+    }
+    if (here.busy) busy.push_back(there.index);
+  }
+  if (busy.empty() && std::ranges::none_of(described.gpus(), &Gpu::busy)) return described;
+  Machine machine = described.description();
+  for (Gpu& gpu : machine.gpus) gpu.busy = has(busy, gpu.index);
+  return Topology(std::move(machine));
+}
+
+}  // namespace gputopo
