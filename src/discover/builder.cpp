@@ -48,8 +48,11 @@ FileSet with_refused_devices(const CaptureData& data, Machine& machine) {
   const auto& errors = data.sysfs.errors;
   const auto control = errors.find("/dev/kfd");
   for (const RenderNode& node : render_nodes(data.kfd)) {
-    const auto error = control != errors.end() ? control : errors.find(node.device);
-    if (error != errors.end()) kfd.errors[node.device] = error->second;
+    if (control != errors.end()) {
+      kfd.errors[node.device] = control->second;
+    } else if (errors.contains(node.device)) {
+      kfd.errors[node.device] = EPERM;
+    }
   }
   if (control != errors.end()) {
     machine.note(fmt::format("cannot open /dev/kfd: {}; {}", std::strerror(control->second),
@@ -137,7 +140,9 @@ Machine build_machine(const CaptureData& data) {
   const PlaceGpu place_gpu = [&](const PciAddress& address, std::optional<int> numa) {
     return place_at_best_speed(tree, data.sysfs, address, PartKind::gpu, numa);
   };
-  if (!data.nvml.is_null()) add_nvidia_gpus(data.nvml, place_gpu, machine);
+  // On an AMD machine, that NVIDIA's driver is missing is not worth a note.
+  const bool only_amd = !render_nodes(data.kfd).empty() && !has_nvidia_function(data.sysfs);
+  if (!only_amd || JsonField(data.nvml)["gpus"]) add_nvidia_gpus(data.nvml, place_gpu, machine);
   if (!data.kfd.contents.empty() || !data.kfd.errors.empty()) {
     add_amd_gpus(with_refused_devices(data, machine), place_gpu, machine);
     mark_busy_amd_gpus(data, machine);

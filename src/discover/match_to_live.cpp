@@ -44,7 +44,22 @@ std::string gpu_difference(const Gpu& described, const Part& described_part, con
   if (described_part.bus_id && live_part.bus_id && described_part.bus_id != live_part.bus_id) {
     return differ("bus id", described_part.bus_id->str(), live_part.bus_id->str());
   }
+  if (described.host_index != live.host_index) {
+    return differ("number", std::to_string(described.host_index.value_or(0)),
+                  std::to_string(live.host_index.value_or(0)));
+  }
   return "";
+}
+
+std::vector<const Gpu*> gpus_in_host_order(const Topology& topology, int host) {
+  std::vector<const Gpu*> gpus;
+  for (const Gpu& gpu : topology.gpus()) {
+    if (topology.part(gpu.part).host == host) gpus.push_back(&gpu);
+  }
+  std::ranges::stable_sort(gpus, {}, [](const Gpu* gpu) {
+    return std::pair(gpu->vendor == Vendor::amd, gpu->host_index);
+  });
+  return gpus;
 }
 
 [[noreturn]] void refuse_contradiction(const Topology& described, const std::string& difference) {
@@ -56,20 +71,16 @@ std::string gpu_difference(const Gpu& described, const Part& described_part, con
 }  // namespace
 
 Topology match_to_live(const Topology& described, int host, const Topology& live) {
-  std::vector<const Gpu*> local;
-  for (const Gpu& gpu : described.gpus()) {
-    if (described.part(gpu.part).host == host) local.push_back(&gpu);
-  }
-  std::ranges::stable_sort(local, {}, &Gpu::host_index);
-  if (!live.gpus().empty() && local.size() != live.gpus().size()) {
-    refuse_contradiction(described,
-                         fmt::format("it has {}, and this process sees {}",
-                                     counted(count_of(local), "GPU"), live.gpus().size()));
+  const auto local = gpus_in_host_order(described, host);
+  const auto real = gpus_in_host_order(live, 0);
+  if (!real.empty() && local.size() != real.size()) {
+    refuse_contradiction(described, fmt::format("it has {}, and this process sees {}",
+                                                counted(count_of(local), "GPU"), real.size()));
   }
   std::vector<int> busy;
-  for (int i = 0; i < count_of(live.gpus()); ++i) {
+  for (int i = 0; i < count_of(real); ++i) {
     const Gpu& there = *local[i];
-    const Gpu& here = live.gpus()[i];
+    const Gpu& here = *real[i];
     const auto difference =
         gpu_difference(there, described.part(there.part), here, live.part(here.part));
     if (!difference.empty()) {

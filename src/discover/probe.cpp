@@ -47,12 +47,6 @@ bool is_recorded_variable(std::string_view name) {
   return name.starts_with("NCCL_") || name.starts_with("RCCL_") || has(masks, name);
 }
 
-bool has_nvidia_function(const FileSet& sysfs) {
-  return std::ranges::any_of(pci_addresses(sysfs), [&](const PciAddress& address) {
-    return gpu_vendor_of(pci_id_at(sysfs, address)) == Vendor::nvidia;
-  });
-}
-
 }  // namespace
 
 CaptureData probe_machine(Depth depth) {

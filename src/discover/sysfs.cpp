@@ -52,6 +52,12 @@ std::vector<PciAddress> pci_addresses(const FileSet& files) {
   return sorted_unique(std::move(addresses));
 }
 
+bool has_nvidia_function(const FileSet& sysfs) {
+  return std::ranges::any_of(pci_addresses(sysfs), [&](const PciAddress& address) {
+    return gpu_vendor_of(pci_id_at(sysfs, address)) == Vendor::nvidia;
+  });
+}
+
 std::vector<PciAddress> pci_chain(std::string_view device_path) {
   std::vector<PciAddress> chain;
   for (const auto piece : split(device_path, '/')) {

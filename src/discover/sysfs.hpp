@@ -23,6 +23,7 @@ std::string_view pci_text(const FileSet& files, const PciAddress& address, std::
 PciId pci_id_at(const FileSet& files, const PciAddress& address);
 /// The GPUs, NICs and NVSwitches, and the bridges above them.
 std::vector<PciAddress> pci_addresses(const FileSet& files);
+bool has_nvidia_function(const FileSet& sysfs);
 /// The functions in a device's path, from the root port down.
 std::vector<PciAddress> pci_chain(std::string_view device_path);
 
