@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from fake_sysfs import FakeSysfs
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GPUTOPO_BUILD_DIR", ROOT / "build"))
@@ -15,9 +16,15 @@ KEPT_VARIABLES = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "
 class Command:
     path = BUILD / "bin" / "gputopo"
 
+    def __init__(self, gpuless_root):
+        self.gpuless_root = gpuless_root
+
     def __call__(self, *words, env=None, stdin=b"", status=0):
         """Gives the finished process, with text output, after checking its exit status."""
         kept = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
+        # `run` refuses a source that contradicts real GPUs, so hide those that no test set up.
+        if words[:1] == ("run",) and "LD_LIBRARY_PATH" not in (env or {}):
+            kept["HWLOC_FSROOT"] = str(self.gpuless_root)
         done = subprocess.run(
             [self.path, *map(str, words)],
             env=kept | {name: str(value) for name, value in (env or {}).items()},
@@ -41,8 +48,8 @@ class Command:
 
 
 @pytest.fixture(scope="session")
-def gputopo():
-    return Command()
+def gputopo(tmp_path_factory):
+    return Command(FakeSysfs(tmp_path_factory.mktemp("gpuless")).root)
 
 
 @pytest.fixture(scope="session")

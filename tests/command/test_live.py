@@ -85,7 +85,7 @@ def test_nic_ports(gputopo, machine):
         ("rdmap128s19", "efa", "up", 12.5, 1),
         ("cxi0", "slingshot", "up", 25, 1),
         ("eno1", "ethernet", "up", 3.125, 1),
-        ("eno2", "ethernet", "unknown", None, 1),
+        ("eno2", "ethernet", None, None, 1),
     ]
 
 
