@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
                               run_command(),
                               explore_command(),
                               capture_command(),
+                              export_command(),
                           },
                           {argv + 1, argv + argc});
 }

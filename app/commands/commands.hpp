@@ -10,5 +10,6 @@ Command select_command();
 Command run_command();
 Command explore_command();
 Command capture_command();
+Command export_command();
 
 }  // namespace gputopo::app

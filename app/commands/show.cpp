@@ -13,8 +13,9 @@ namespace {
 
 int show(const Arguments& arguments) {
   const Topology topology = load_source(arguments);
+  const Ordinals ordinals = ordinals_under(topology, current_environment());
   if (arguments.has("--json")) {
-    print(to_json(topology).dump());
+    print(to_json(topology, ordinals).dump());
     return 0;
   }
   const std::string& description = topology.description().description;
@@ -23,6 +24,7 @@ int show(const Arguments& arguments) {
                   description.empty() ? counted(count_of(topology.gpus()), "GPU") : description));
   text += "\n\n" + format_tree(topology);
   if (topology.gpus().size() > 1) text += "\n" + format_pair_matrix(topology);
+  if (!topology.gpus().empty()) text += "\n" + format_gpu_ids(topology, ordinals);
   if (!topology.notes().empty()) text += "\nNotes\n";
   for (const auto& note : topology.notes()) text += "- " + printable(note) + "\n";
   print(text);
@@ -32,8 +34,8 @@ int show(const Arguments& arguments) {
 }  // namespace
 
 Command show_command() {
-  return {"show", "Show the device tree and each pair's path", "gputopo show -t dgx1-v100",
-          with_source_flags({}), show};
+  return {"show", "Show the device tree, each pair's path and the GPUs' ids",
+          "gputopo show -t dgx1-v100", with_source_flags({}), show};
 }
 
 }  // namespace gputopo::app

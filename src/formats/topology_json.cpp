@@ -120,7 +120,7 @@ class JsonReader {
   Machine read() {
     check_format_version(document_, topology_format, topology_version);
     document_.allow_only({"format", "version", "name", "description", "notes", "defaults",
-                          "fabric_switches", "hosts"});
+                          "fabric_switches", "hosts", "observations"});
     document_["defaults"].allow_only({"model", "pcie", "pcie_origin", "nic_kind", "nic_peak"});
     machine_.name = document_["name"].text_or_empty();
     machine_.description = document_["description"].text_or_empty();
@@ -130,10 +130,16 @@ class JsonReader {
     }
     if (document_["hosts"].items().empty()) document_["hosts"].fail("needs at least one host");
     for (const auto& host : document_["hosts"].items()) read_copies(host);
+    for (const auto& seen : document_["observations"].items()) read_observation(seen);
     return std::move(machine_);
   }
 
  private:
+  struct HostNames {
+    std::map<std::string, PartId> ids;
+    std::map<int, PartId> gpus;
+  };
+
   JsonField value(const JsonField& entry, std::string_view key, std::string_view fallback) const {
     return entry[key].or_else(document_["defaults"][fallback]);
   }
@@ -154,8 +160,7 @@ class JsonReader {
   }
 
   void read_host(const JsonField& entry, int first_index) {
-    ids_ = fabrics_;
-    gpu_parts_.clear();
+    names_.push_back({fabrics_});
     linked_.clear();
     CpuSet cpus;
     for (const auto& numa : entry["numa"].items()) cpus = cpus | read_numa(numa);
@@ -179,18 +184,22 @@ class JsonReader {
   }
 
   void name_part(const JsonField& where, const std::string& id, PartId part) {
-    if (!ids_.emplace(id, part).second) where.fail(fmt::format("repeats the id {}", in_quotes(id)));
+    if (!names_.back().ids.emplace(id, part).second) {
+      where.fail(fmt::format("repeats the id {}", in_quotes(id)));
+    }
   }
 
   // A number names a GPU of this host, and text names anything else.
-  PartId find_part(const JsonField& field) const {
+  PartId find_part(const JsonField& field) const { return find_part(field, names_.back()); }
+
+  static PartId find_part(const JsonField& field, const HostNames& names) {
     if (field && !field.is_text()) {
-      const auto gpu = gpu_parts_.find(field.integer());
-      if (gpu == gpu_parts_.end()) field.fail("is not an earlier GPU of this host");
+      const auto gpu = names.gpus.find(field.integer());
+      if (gpu == names.gpus.end()) field.fail("is not an earlier GPU of this host");
       return gpu->second;
     }
-    const auto found = ids_.find(field.text());
-    if (found == ids_.end()) {
+    const auto found = names.ids.find(field.text());
+    if (found == names.ids.end()) {
       field.fail(
           fmt::format("is {}, which is not an id defined before it", in_quotes(field.text())));
     }
@@ -246,7 +255,9 @@ class JsonReader {
     }
     const int index = entry["index"].integer();
     Gpu gpu{first_index + index, own_or_shared_device(entry, PartKind::gpu)};
-    if (!gpu_parts_.emplace(index, gpu.part).second) entry["index"].fail("repeats an earlier one");
+    if (!names_.back().gpus.emplace(index, gpu.part).second) {
+      entry["index"].fail("repeats an earlier one");
+    }
     if (entry["vendor"]) gpu.vendor = entry["vendor"].choice(Vendor::amd);
     gpu.model = value(entry, "model", "model").text_or_empty();
     gpu.arch = entry["arch"].text_or_empty();
@@ -303,13 +314,23 @@ class JsonReader {
     }
   }
 
+  void read_observation(const JsonField& entry) {
+    entry.allow_only({"sign", "host", "part", "other_host", "other", "count", "detail"});
+    const auto named = [&](const JsonField& part, const JsonField& host) -> std::optional<PartId> {
+      if (!part) return std::nullopt;
+      return find_part(part, names_[host ? in_range(host, 0, count_of(names_) - 1) : 0]);
+    };
+    machine_.observations.push_back(
+        {entry["sign"].choice(Sign::virtual_machine), named(entry["part"], entry["host"]),
+         named(entry["other"], entry["other_host"].or_else(entry["host"])),
+         entry["count"] ? entry["count"].wide_integer() : 0, entry["detail"].text_or_empty()});
+  }
+
   JsonField document_;
   Machine machine_;
   std::map<std::string, PartId> fabrics_;
-  // Of the host being read.
-  std::map<std::string, PartId> ids_;
-  std::map<int, PartId> gpu_parts_;
-  std::set<std::pair<PartId, PartId>> linked_;
+  std::vector<HostNames> names_;                // by host
+  std::set<std::pair<PartId, PartId>> linked_;  // of the host being read
 };
 
 }  // namespace

@@ -51,10 +51,12 @@ Json nic_json(const Topology& topology, const Nic& nic) {
 
 Json result_object() { return Json::object({{"schema", 1}}); }
 
-Json to_json(const Topology& topology) {
+Json to_json(const Topology& topology, const Ordinals& ordinals) {
   Json::Array gpus, nics, links, peaks, origins, paths;
   for (const Gpu& from : topology.gpus()) {
+    const auto ordinal = ordinals.by_index.find(from.index);
     gpus.push_back(gpu_json(topology, from));
+    gpus.back().add("ordinal", ordinal == ordinals.by_index.end() ? Json() : Json(ordinal->second));
     for (auto* matrix : {&links, &peaks, &origins, &paths}) matrix->push_back(Json::array());
     for (const Gpu& to : topology.gpus()) {
       const Route route = topology.route(from, to);
@@ -73,6 +75,8 @@ Json to_json(const Topology& topology) {
       .add("peak", std::move(peaks))
       .add("peak_origin", std::move(origins))
       .add("path", std::move(paths))
+      .add("masks", ordinals.masks)
+      .add("mask_notes", ordinals.notes)
       .add("notes", Json::Array(topology.notes().begin(), topology.notes().end()));
   return result;
 }

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "render/part_tree.hpp"
 #include "render/topology_text.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
@@ -9,29 +10,13 @@ namespace {
 
 class TreeWriter {
  public:
-  explicit TreeWriter(const Topology& topology)
-      : topology_(topology),
-        children_(topology.parts().size()),
-        gpus_(topology.parts().size()),
-        nics_(topology.parts().size()),
-        roots_(topology.hosts().size()) {
-    for (const Gpu& gpu : topology.gpus()) gpus_[gpu.part].push_back(&gpu);
-    for (const Nic& nic : topology.nics()) nics_[nic.part].push_back(&nic);
-    for (PartId id = 0; id < count_of(topology.parts()); ++id) {
-      const Part& part = topology.part(id);
-      if (part.parent) children_[*part.parent].push_back(id);
-      if (part.kind == PartKind::numa) roots_[part.host].push_back(id);
-    }
-    for (auto& roots : roots_) {
-      std::ranges::stable_sort(roots, {}, [&](PartId id) { return topology.part(id).numa; });
-    }
-  }
+  explicit TreeWriter(const Topology& topology) : topology_(topology), tree_(topology) {}
 
   // Without identities, like hosts give the same text.
   std::string host_text(int host, bool identities) {
     identities_ = identities;
     text_.clear();
-    for (const PartId root : roots_[host]) {
+    for (const PartId root : tree_.roots[host]) {
       const CpuSet& cpus = topology_.part(root).cpus;
       text_ += fmt::format("{}  CPUs {}\n", part_label(topology_, root),
                            cpus.empty() ? "unknown" : cpus.str());
@@ -42,10 +27,8 @@ class TreeWriter {
 
  private:
   void write_children(PartId parent, const std::string& indent) {
-    std::vector<PartId> shown = children_[parent];
-    const auto hidden = std::erase_if(shown, [&](PartId id) {
-      return !nics_[id].empty() && nics_[id].front()->kind == NicKind::virtual_interface;
-    });
+    std::vector<PartId> shown = tree_.children[parent];
+    const auto hidden = std::erase_if(shown, [&](PartId id) { return tree_.is_virtual(id); });
     for (PartId id : shown) {
       const bool last = id == shown.back() && hidden == 0;
       const std::string line = describe(id);
@@ -61,17 +44,17 @@ class TreeWriter {
   std::string describe(PartId& id) const {
     PartId narrowest = id;
     int switches = 1;
-    while (children_[id].size() == 1 &&
-           topology_.part(children_[id].front()).kind == PartKind::pcie_switch) {
-      id = children_[id].front();
+    while (tree_.children[id].size() == 1 &&
+           topology_.part(tree_.children[id].front()).kind == PartKind::pcie_switch) {
+      id = tree_.children[id].front();
       ++switches;
       if (topology_.uplink(id)->peak.gbps < topology_.uplink(narrowest)->peak.gbps) narrowest = id;
     }
     const Part& part = topology_.part(id);
-    std::vector<std::string> pieces{!gpus_[id].empty()   ? describe_gpus(id)
-                                    : !nics_[id].empty() ? describe_nics(id)
-                                    : switches > 1       ? fmt::format("{} PCIe switches", switches)
-                                                         : part_label(topology_, id)};
+    std::vector<std::string> pieces{!tree_.gpus[id].empty()   ? describe_gpus(id)
+                                    : !tree_.nics[id].empty() ? describe_nics(id)
+                                    : switches > 1 ? fmt::format("{} PCIe switches", switches)
+                                                   : part_label(topology_, id)};
     if (part.bus_id && identities_) pieces.push_back(part.bus_id->str());
     const auto& mode = topology_.part(narrowest).pcie;
     const Rate& peak = topology_.uplink(narrowest)->peak;
@@ -94,21 +77,21 @@ class TreeWriter {
   }
 
   std::string describe_gpus(PartId id) const {
-    const Gpu& first = *gpus_[id].front();
+    const Gpu& first = *tree_.gpus[id].front();
     std::string text = identities_ ? part_label(topology_, id) : "GPU";
     if (first.slice != Slice::whole) {
       text += fmt::format(
           " ({} of device {})",
-          counted(count_of(gpus_[id]), first.slice == Slice::mig ? "MIG slice" : "partition"),
+          counted(count_of(tree_.gpus[id]), first.slice == Slice::mig ? "MIG slice" : "partition"),
           *first.physical);
     }
     if (!first.model.empty()) text += "  " + first.model;
-    return std::ranges::any_of(gpus_[id], &Gpu::busy) ? text + " (busy)" : text;
+    return std::ranges::any_of(tree_.gpus[id], &Gpu::busy) ? text + " (busy)" : text;
   }
 
   std::string describe_nics(PartId id) const {
     std::vector<std::string> ports;
-    for (const Nic* nic : nics_[id]) {
+    for (const Nic* nic : tree_.nics[id]) {
       const std::string state = nic->state == PortState::down ? "down"
                                 : nic->peak                   ? format_rate(*nic->peak) + " GB/s"
                                                               : "speed unknown";
@@ -119,20 +102,17 @@ class TreeWriter {
   }
 
   const Topology& topology_;
-  std::vector<std::vector<PartId>> children_;
-  std::vector<std::vector<const Gpu*>> gpus_;
-  std::vector<std::vector<const Nic*>> nics_;
-  std::vector<std::vector<PartId>> roots_;  // by host
+  PartTree tree_;
   bool identities_ = true;
   std::string text_;
 };
+
+}  // namespace
 
 std::string host_label(const Topology& topology, int host) {
   const std::string& name = topology.hosts()[host].name;
   return name.empty() ? fmt::format("#{}", host) : printable(name);
 }
-
-}  // namespace
 
 std::string format_rate(const Rate& rate) {
   return (rate.origin == Origin::assumed ? "~" : "") + figure(rate.gbps);

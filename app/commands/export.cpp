@@ -1,0 +1,82 @@
+#include "gputopo/export.hpp"
+
+#include <fmt/format.h>
+
+#include "commands/commands.hpp"
+#include "console.hpp"
+#include "gputopo/error.hpp"
+#include "render/results_json.hpp"
+#include "render/topology_text.hpp"
+#include "source.hpp"
+#include "util/collections.hpp"
+#include "util/files.hpp"
+#include "util/text.hpp"
+
+namespace gputopo::app {
+namespace {
+
+std::string export_format_names() {
+  std::vector<std::string> names;
+  for (const ExportFormat& format : export_formats()) names.emplace_back(format.name);
+  return join(names, ", ");
+}
+
+std::string chosen_export_format(const Arguments& arguments) {
+  if (arguments.has("--format")) return lower(arguments.text("--format"));
+  const std::string path = lower(arguments.text("--output"));
+  for (const ExportFormat& format : export_formats()) {
+    if (path.ends_with(format.extension)) return std::string(format.name);
+  }
+  throw InputError("name a format with --format: " + export_format_names());
+}
+
+std::optional<int> chosen_export_host(const Topology& topology, const Arguments& arguments) {
+  if (!arguments.has("--host")) return std::nullopt;
+  const std::string wanted = arguments.text("--host");
+  const int hosts = count_of(topology.hosts());
+  for (int host = 0; host < hosts; ++host) {
+    if (host_label(topology, host) == wanted) return host;
+  }
+  if (const auto position = parse_int(wanted); position && *position >= 0 && *position < hosts) {
+    return position;
+  }
+  throw InputError(fmt::format("{} has no host {}; give a name from 'show', or a number below {}",
+                               topology.name(), in_quotes(wanted), hosts));
+}
+
+int export_machine(const Arguments& arguments) {
+  const std::string format = chosen_export_format(arguments);
+  const std::string path = arguments.text("--output", "-");
+  if (path.empty()) throw InputError("-o is empty; give a file");
+  const Topology topology = load_source(arguments);
+  const Exported exported =
+      export_topology(topology, format, {chosen_export_host(topology, arguments)});
+  const bool to_file = path != "-";
+  if (to_file) write_file(path, exported.content);
+  warn_all(exported.warnings);
+  if (arguments.has("--json")) {
+    print(result_object()
+              .add("format", format)
+              .add("file", to_file ? Json(path) : Json())
+              .add("content", to_file ? Json() : Json(exported.content))
+              .add("warnings", exported.warnings)
+              .dump());
+  } else if (!to_file) {
+    print(exported.content);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command export_command() {
+  return {"export", "Write the machine for NCCL, Slurm or Graphviz, or as JSON or a diagram",
+          "gputopo export -t dgx1-v100 -o dgx1.svg",
+          with_source_flags(
+              {{"-f,--format", "FORMAT", export_format_names() + " (default: by the extension)"},
+               {"-o,--output", "FILE", "The file to write (default: standard output)"},
+               {"--host", "HOST", "For nccl-topo and gres, write only this host"}}),
+          export_machine};
+}
+
+}  // namespace gputopo::app

@@ -1,0 +1,60 @@
+#include "gputopo/export.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "export/writers.hpp"
+#include "gputopo/error.hpp"
+#include "render/diagram.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+struct Exporter {
+  ExportFormat format;
+  Exported (*write)(const Topology& topology, const ExportOptions& options);
+  bool takes_host = false;
+};
+
+Exported write_svg(const Topology& topology, const ExportOptions& /*options*/) {
+  return {machine_svg(topology)};
+}
+
+constexpr std::array exporters{
+    Exporter{{"json", ".json", "gputopo's own format, which -t reads back"}, write_topology_json},
+    Exporter{{"nccl-topo", ".xml", "A topology file for NCCL or RCCL"}, write_nccl_topo, true},
+    Exporter{{"gres", ".conf", "Slurm's gres.conf"}, write_gres, true},
+    Exporter{{"dot", ".dot", "A graph for Graphviz"}, write_dot},
+    Exporter{{"svg", ".svg", "A diagram of the machine"}, write_svg},
+};
+
+}  // namespace
+
+std::vector<ExportFormat> export_formats() {
+  std::vector<ExportFormat> formats;
+  for (const Exporter& exporter : exporters) formats.push_back(exporter.format);
+  return formats;
+}
+
+Exported export_topology(const Topology& topology, std::string_view format,
+                         const ExportOptions& options) {
+  if (options.host && (*options.host < 0 || *options.host >= count_of(topology.hosts()))) {
+    throw InputError(fmt::format("{} has no host #{}", topology.name(), *options.host));
+  }
+  std::vector<std::string> names;
+  for (const Exporter& exporter : exporters) {
+    names.emplace_back(exporter.format.name);
+    if (exporter.format.name != format) continue;
+    if (options.host && !exporter.takes_host) {
+      throw InputError(fmt::format("{} always holds every host; drop --host", format));
+    }
+    return exporter.write(topology, options);
+  }
+  throw InputError(
+      fmt::format("unknown format {}; use one of {}", in_quotes(format), join(names, ", ")));
+}
+
+}  // namespace gputopo
