@@ -19,6 +19,7 @@ dependencies:
   - pugixml
   # Tests
   - gmock
+  - graphviz
   - gtest
   - pytest
   - python >=3.10

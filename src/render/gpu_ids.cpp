@@ -71,10 +71,11 @@ bool extend_row(TableRow& run, const TableRow& next) {
   TableRow longer = run;
   for (int column = 0; column < id_columns; ++column) {
     const bool counts = column != host_column && column < bus_column;
-    const auto number = counts ? parse_int(next[column]) : std::nullopt;
+    const int number = counts ? parse_int(next[column]).value_or(-1) : -1;
     const auto ends = split(run[column], '-');
-    if (number ? parse_int(ends.back()) != *number - 1 : run[column] != next[column]) return false;
-    if (number) longer[column] = fmt::format("{}-{}", ends.front(), *number);
+    if (number >= 0 ? parse_int(ends.back()) != number - 1 : run[column] != next[column])
+      return false;
+    if (number >= 0) longer[column] = fmt::format("{}-{}", ends.front(), number);
   }
   run = longer;
   return true;
