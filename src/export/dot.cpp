@@ -39,7 +39,8 @@ std::string dot_branch(const Topology& topology, const PartTree& tree, PartId id
   return text;
 }
 
-// Edges run from the CPUs down to the fabric switch. Those within a level do not set ranks.
+// Edges run from the CPUs down to the fabric switch. Those between GPUs set ranks too, since
+// Graphviz draws edges within a rank on top of each other.
 std::string dot_edge(const Topology& topology, const Link& link) {
   const PartKind a = topology.part(link.a).kind;
   const PartKind b = topology.part(link.b).kind;
@@ -48,7 +49,7 @@ std::string dot_edge(const Topology& topology, const Link& link) {
       a > b ? link.b : link.a, a > b ? link.a : link.b, dot_text({link_caption(link)}),
       line_width(link.peak.gbps), link_colour(link.kind), link_colour(link.kind),
       link.peak.origin == Origin::assumed ? ", style=dashed" : "",
-      a == b && link.kind != LinkKind::pcie ? ", constraint=false" : "");
+      link.kind == LinkKind::socket ? ", constraint=false" : "");
 }
 
 }  // namespace
@@ -57,7 +58,7 @@ Exported write_dot(const Topology& topology, const ExportOptions& /*options*/) {
   const PartTree tree(topology);
   std::string text = fmt::format(
       "graph machine {{\n"
-      "  graph [label={}, labelloc=t, fontname=Helvetica, ranksep=0.6];\n"
+      "  graph [label={}, labelloc=t, fontname=Helvetica, rankdir=LR];\n"
       "  node [shape=box, style=\"rounded,filled\", fontname=Helvetica, fontsize=11];\n"
       "  edge [fontname=Helvetica, fontsize=9];\n",
       dot_text({topology.name(), "GB/s one way; ~ and dashes: assumed"}));
@@ -67,7 +68,9 @@ Exported write_dot(const Topology& topology, const ExportOptions& /*options*/) {
                        : fmt::format("  subgraph cluster_{} {{\n    label={};\n", host,
                                      dot_text({host_label(topology, host)}));
     for (const PartId root : tree.roots[host]) text += dot_branch(topology, tree, root);
-    text += "  }\n";
+    text += "    { rank=same;";
+    for (const PartId root : tree.roots[host]) text += fmt::format(" p{};", root);
+    text += " }\n  }\n";
   }
   for (PartId id = 0; id < count_of(topology.parts()); ++id) {
     if (topology.part(id).kind != PartKind::fabric_switch) continue;
