@@ -157,6 +157,17 @@ def test_switches_are_told_from_meshes(gputopo, text, ring_peak):
     assert plan["ring_peak"] == pytest.approx(ring_peak)
 
 
+def test_links_bound_the_pcie_generation_of_an_unknown_model(show):
+    machine = show(table(4, lambda a, b: "NV12" if (a, b) in [(0, 1), (2, 3)] else "PHB"))
+    assert machine["peak"][0][2] == pytest.approx(31.5, abs=0.1)
+    assert "generation 4 x16 is assumed for GPUs with 12 NVLinks" in notes(machine)
+
+
+def test_old_drivers_name_nics_in_the_header(show):
+    text = table(1, lambda a, b: "PIX", nics=2).replace("NIC0", "hfi1_0").replace("NIC1", "bond")
+    assert [nic["name"] for nic in show(text)["nics"]] == ["hfi1_0", "bond"]
+
+
 def test_the_model_settles_a_doubtful_mesh(show):
     assert "would look the same" in notes(show(uniform(4, "NV6")))
     assert "share NVSwitches" in notes(show(uniform(4, "NV6"), "--gpu-model", "v100"))
@@ -230,6 +241,7 @@ def test_mig_slices_are_entries_of_their_device(show):
     machine = show(first + slices + second + uniform(2, "NODE"))
     assert column(machine, "physical") == [0, 0, 1]
     assert column(machine, "uuid") == [uuid(0, "MIG"), uuid(1, "MIG"), uuid(1)]
+    assert "assumed to be whole" in notes(show(first + slices + uniform(2, "NODE")))
 
 
 def test_the_pcie_table_shows_what_nvlinks_hide(gputopo, show):

@@ -132,7 +132,7 @@ class InventoryReader {
     const auto mig = std::ranges::find(words, "MIG");
     if (words.end() - mig < 4 || mig[2] != "Device") return;
     if (const auto device = parse_int(mig[3].substr(0, mig[3].find(':')))) {
-      current_->slices[*device] = {printable(mig[1]), uuid_in(line)};
+      current_->slices[*device] = uuid_in(line);
     }
   }
 

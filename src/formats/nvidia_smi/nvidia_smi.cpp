@@ -76,8 +76,9 @@ void add_gpus(const PartsByIndex& parts, const Inventory& inventory, bool fabric
     };
     machine.parts[parts.at(index)].bus_id = listed.bus_id;
     if (listed.slices.empty()) add(listed.model, listed.uuid, Slice::whole);
-    for (const auto& [number, slice] : listed.slices) {
-      add(listed.model + " MIG " + slice.profile, slice.uuid, Slice::mig);
+    for (const auto& [number, uuid] : listed.slices) add(listed.model, uuid, Slice::mig);
+    if (sliced && listed.line == 0) {
+      machine.note("'nvidia-smi -L' is cut short; the GPUs that it lacks are assumed to be whole");
     }
   }
 }
@@ -209,7 +210,8 @@ bool has_other_nvidia_smi(std::string_view text) {
   if (contains(text, "(UUID: GPU-") || contains(text, "NVIDIA-SMI")) return true;
   const nvidia_smi::Lines lines = pasted_lines(text);
   return !nvidia_smi::read_peer_tables(lines).gpus.empty() ||
-         contains(text, "GPU models and configuration");
+         !nvidia_smi::read_inventory(lines).models_by_ordinal.empty() ||
+         (contains(text, "GPU models and configuration") && contains(text, ": NVIDIA "));
 }
 
 Machine refuse_other_nvidia_smi(std::string_view text, const LoadOptions& /*options*/) {

@@ -105,6 +105,22 @@ bool is_switched(const Island& island, const TopoTable& table, Machine& machine)
   return false;
 }
 
+// A GPU with 18 links is at least a Hopper, so the usual guess at its PCIe link would starve its
+// NIC.
+void guess_pcie_from_links(const LinkEnd& end, int links, Machine& machine) {
+  if (end.model) return;
+  std::optional<PcieMode> slowest;
+  for (const GpuModel& model : gpu_models()) {
+    if (model.vendor != Vendor::nvidia || model.link_count < links) continue;
+    if (!slowest || model.pcie.peak() < slowest->peak()) slowest = model.pcie;
+  }
+  if (!slowest || slowest->generation <= 3) return;
+  machine.parts[end.part].uplink = Rate{slowest->peak(), Origin::assumed};
+  machine.note(fmt::format(
+      "PCIe generation {} x16 is assumed for GPUs with {} NVLinks, the least that such GPUs have",
+      slowest->generation, links));
+}
+
 void add_island(const Island& island, const TopoTable& table, const std::vector<LinkEnd>& ends,
                 Machine& machine) {
   const bool switched = is_switched(island, table, machine);
@@ -115,6 +131,7 @@ void add_island(const Island& island, const TopoTable& table, const std::vector<
                     "table is followed",
                     island.name, needed, island.budget));
   }
+  for (const int a : island.members) guess_pcie_from_links(ends[a], needed, machine);
   if (switched) {
     const PartId fabric = machine.add({.kind = PartKind::fabric_switch});
     for (const int a : island.members) {

@@ -45,19 +45,14 @@ struct TopoTable {
   bool nvlinks_left_out = false;  ///< It is that of `topo -mp`.
 };
 
-struct MigSlice {
-  std::string profile;
-  std::string uuid;
-};
-
 struct ListedGpu {
   int line = 0;
   std::string model;
   bool model_cut = false;  ///< The plain table shortens long names.
   std::string uuid;
   std::optional<PciAddress> bus_id;
-  std::map<int, MigSlice> slices;
-  std::map<int, double> link_rates;  ///< As printed, by link number; 0 for an inactive link.
+  std::map<int, std::string> slices;  ///< The UUID of each MIG device.
+  std::map<int, double> link_rates;   ///< As printed, by link number; 0 for an inactive link.
   bool all_links_inactive = false;
 
   int active_links() const;

@@ -69,9 +69,10 @@ std::optional<Header> header_of(const PastedLine& line) {
   const std::string text = unglued(line.text);
   const auto words = table_words(text);
   auto word = std::ranges::find_if(words, [](auto each) { return gpu_of_label(each).has_value(); });
+  const bool titled = has(words, "Affinity");  // else only names keep prose out
   Header header{line.number};
   for (; word != words.end() && *word != "CPU"; ++word) {
-    if (cell_of(*word) || !is_digit(word->back())) return std::nullopt;
+    if (cell_of(*word) || !(titled || is_digit(word->back()))) return std::nullopt;
     header.labels.emplace_back(*word);
   }
   if (header.labels.empty()) return std::nullopt;
