@@ -19,7 +19,7 @@ define configure
     "environment is active ('conda deactivate' leaves it)." >&2; exit 1; }
 endef
 
-.PHONY: all demo test bench lint format clean
+.PHONY: all demo test bench dist lint format clean
 .NOTPARALLEL:
 
 all:
@@ -39,6 +39,9 @@ test:
 bench:
 	$(call configure,bench,-DGPUTOPO_BENCHMARKS=ON)
 	$(COMPILE) --target bench
+
+dist:
+	python3 scripts/dist.py "$(BUILD)" $(JOBS)
 
 lint:
 	$(call configure,test bench lint,-DGPUTOPO_TESTS=ON -DGPUTOPO_BENCHMARKS=ON)
