@@ -49,12 +49,28 @@ constexpr std::array formats{
     Format{"gputopo JSON", looks_like_json, read_topology_json},
     Format{"NCCL or RCCL topology XML",
            [](std::string_view text) { return has_xml_element(text, "system"); }, read_nccl_xml},
+    Format{"hwloc XML", [](std::string_view text) { return has_xml_element(text, "topology"); },
+           read_hwloc_xml},
     Format{"", [](std::string_view text) { return has_xml_element(text, "graphs"); }, refuse_graph},
     Format{"nvidia-smi topo -m", has_nvidia_smi_topo, read_nvidia_smi},
     Format{"", has_other_nvidia_smi, refuse_other_nvidia_smi},
 };
 
+// gzip, zip, xz, zstd, bzip2 and tar.
+bool is_archive(std::string_view bytes) {
+  for (const std::string_view magic : {"\x1f\x8b", "PK\x03\x04", "\3757zXZ", "\x28\xb5\x2f\xfd"}) {
+    if (bytes.starts_with(magic)) return true;
+  }
+  const auto has_at = [&](std::size_t at, std::string_view magic) {
+    return bytes.size() > at && bytes.substr(at).starts_with(magic);
+  };
+  return (has_at(0, "BZh") && has_at(4, "1AY&SY")) || has_at(257, "ustar");
+}
+
 Machine read_any_format(std::string_view content, const LoadOptions& options) {
+  if (is_archive(content)) {
+    throw InputError("it is an archive; unpack it, and give the file or KFD directory inside");
+  }
   const std::string text = without_code_fence(normalise_text(content));
   if (trim(text).empty()) throw InputError("it is empty; give a topology or a catalog name");
   std::vector<std::string> names;
@@ -135,6 +151,9 @@ Topology load_topology(const std::string& source, const LoadOptions& options) {
   std::error_code error;
   if (source != "-" && !std::filesystem::exists(source, error) && !error) {
     refuse_unknown_source(source);
+  }
+  if (source != "-" && std::filesystem::is_directory(source, error)) {
+    return build(source, options, [&] { return read_kfd_folder(source); });
   }
   return parse_topology(read_file(source), source == "-" ? "standard input" : source, options);
 }

@@ -12,6 +12,8 @@ namespace gputopo {
 bool has_xml_element(std::string_view text, std::string_view name);
 
 Machine read_nccl_xml(std::string_view text, const LoadOptions& options);
+Machine read_hwloc_xml(std::string_view text, const LoadOptions& options);
+Machine read_kfd_folder(const std::string& folder);
 
 bool looks_like_capture(std::string_view text);
 Machine read_capture(std::string_view text, const LoadOptions& options);
