@@ -88,7 +88,8 @@ class HwlocLinks {
       : gpu_parts_(gpu_parts), tree_(tree), machine_(tree.machine) {
     for (const PciFunction& function : tree.functions) {
       const bool is_bridge = function.id.class_code >> 8 == 0x0680;
-      if (is_bridge && gpu_vendor_of(function.id) == Vendor::nvidia) {
+      if (function.subtype == "NVSwitch" ||
+          (is_bridge && gpu_vendor_of(function.id) == Vendor::nvidia)) {
         nvswitches_.insert(function.gp_index);
       }
     }

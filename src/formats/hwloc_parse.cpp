@@ -174,6 +174,7 @@ class HwlocWalk {
     std::ranges::replace(speed, ',', '.');
     function.link_speed = parse_double(speed).value_or(0);
     function.local_cpus = local;
+    function.subtype = hwloc_attribute(object, "subtype");
     function.gp_index = hwloc_attribute(object, "gp_index");
     functions.push_back(std::move(function));
     return functions.size() - 1;

@@ -33,6 +33,7 @@ struct PciFunction {
   std::vector<OsDevice> os_devices;
   double link_speed = 0;  ///< GB/s when hwloc looked, so low on an idle link. 0 is unknown.
   CpuSet local_cpus;      ///< Empty if the tree does not tell.
+  std::string subtype;    ///< Such as `NVSwitch`.
   std::string gp_index;
 };
 

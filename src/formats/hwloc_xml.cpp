@@ -23,6 +23,8 @@ struct HwlocGpu {
   const OsDevice* device = nullptr;
 };
 
+std::string_view library_prefix(Vendor vendor) { return vendor == Vendor::amd ? "rsmi" : "nvml"; }
+
 // The last number of `nvml3`, `rsmi3` or `opencl0d3`.
 std::optional<int> os_device_number(std::string_view name, std::string_view prefix) {
   if (!name.starts_with(prefix)) return std::nullopt;
@@ -48,8 +50,10 @@ std::vector<const PciFunction*> gpu_functions(const HwlocTree& tree, Vendor vend
   std::vector<const PciFunction*> found;
   for (const PciFunction& function : tree.functions) {
     const bool console = function.id.vendor == 0x1002 && function.id.device == 0x515e;  // ES1000
-    if (gpu_vendor_of(function.id) == vendor && function.id.is_display_or_accelerator() &&
-        !console) {
+    const bool by_class =
+        gpu_vendor_of(function.id) == vendor && function.id.is_display_or_accelerator() && !console;
+    // hwloc writes zeros for the ids of a function whose configuration it could not read.
+    if (by_class || !gpus_named_like({&function}, library_prefix(vendor)).empty()) {
       found.push_back(&function);
     }
   }
@@ -117,7 +121,7 @@ class HwlocGpuReader {
  private:
   std::vector<HwlocGpu> numbered_gpus(Vendor vendor) {
     const auto functions = gpu_functions(tree_, vendor);
-    auto gpus = gpus_named_like(functions, vendor == Vendor::nvidia ? "nvml" : "rsmi");
+    auto gpus = gpus_named_like(functions, library_prefix(vendor));
     if (!gpus.empty()) {
       for (const PciFunction* function : functions) {
         if (!has_entry(gpus, function)) leave_out(*function);

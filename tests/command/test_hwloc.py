@@ -143,7 +143,8 @@ def test_nvlinks_whatever_rate_hwloc_took_them_for(show, cell, links):
 
 
 def test_nvlinks_to_switches(show):
-    switches = [pci(bus, "0680 [10de:1ac2]") for bus in (1, 2)]
+    switches = [pci(1, "0680 [10de:1ac2]"), pci(2, "0000 [0000:0000]")]
+    switches[1] = switches[1].replace("gp_index", 'subtype="NVSwitch" gp_index')
     rows = [[0, 0, 75000, 75000]] * 2 + [[75000, 75000, 0, 0]] * 2
     links = matrix("NVLinkBandwidth", [500, 501, 1001, 1002], rows)
     assert show(document(gpus(V100, "nvml", 2) + switches, matrices=links))["links"][0] == [0, 6]

@@ -82,7 +82,7 @@ def test_one_unreadable_gpu_does_not_hide_the_rest(gputopo, tmp_path):
 
 def test_a_gpu_whose_links_were_not_copied_has_unknown_links(gputopo, tmp_path):
     shutil.rmtree(kfd_tree.mi250(tmp_path) / "nodes/2/io_links")
-    assert gputopo.json("show", "-t", tmp_path)["links"][0][1] is None
+    assert "links of GPU 0 are unknown" in " ".join(gputopo.json("show", "-t", tmp_path)["notes"])
 
 
 @pytest.mark.parametrize(
