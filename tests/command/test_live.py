@@ -250,3 +250,15 @@ def test_a_damaged_capture_is_refused(gputopo, fixtures, change, complaint):
 def test_capture_needs_a_place(gputopo, tmp_path):
     assert "-o" in gputopo.refusal("capture")
     assert "missing" in gputopo.refusal("capture", "-o", tmp_path / "missing" / "node.json")
+
+
+def test_unlisted_gpus_are_observed_once_with_their_place(gputopo, machine):
+    (machine.root / "dev/dri/renderD130").unlink()
+    machine.pci("00:1f.0", H100)
+    exported = json.loads(gputopo("export", "--format", "json", env=machine.env).stdout)
+    seen = exported["observations"]
+    assert [(each["sign"], each["detail"]) for each in seen] == [
+        ("gpu_unreachable", "0000:00:1f.0"),
+        ("gpu_hidden", "0000:81:00.0"),
+    ]
+    assert seen[0]["part"] != seen[1]["part"]
