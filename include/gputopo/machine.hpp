@@ -55,7 +55,8 @@ struct Part {
   std::optional<Rate> internal;  ///< The peak between two partitions of this GPU.
 };
 
-enum class LinkKind { pcie, nvlink, xgmi, c2c, socket };
+/// `given` is a rate that a source gives for a pair of GPUs, with nothing known of the wires.
+enum class LinkKind { pcie, nvlink, xgmi, c2c, socket, given };
 
 /// Parallel links between two parts. Each direction has the whole capacity.
 struct Wiring {

@@ -5,6 +5,8 @@
 #include <array>
 #include <filesystem>
 
+#include "formats/amd_smi/amd_smi.hpp"
+#include "formats/matrix_csv.hpp"
 #include "formats/nvidia_smi/nvidia_smi.hpp"
 #include "formats/readers.hpp"
 #include "gputopo/catalog.hpp"
@@ -46,14 +48,20 @@ std::string without_code_fence(std::string text) {
 // The first that matches is taken.
 constexpr std::array formats{
     Format{"a gputopo capture", looks_like_capture, read_capture},
+    Format{"amd-smi topology --json", looks_like_amd_smi_json, read_amd_smi_json},
     Format{"gputopo JSON", looks_like_json, read_topology_json},
     Format{"NCCL or RCCL topology XML",
            [](std::string_view text) { return has_xml_element(text, "system"); }, read_nccl_xml},
     Format{"hwloc XML", [](std::string_view text) { return has_xml_element(text, "topology"); },
            read_hwloc_xml},
     Format{"", [](std::string_view text) { return has_xml_element(text, "graphs"); }, refuse_graph},
+    Format{"rocm-smi --showtopo or --shownodesbw, or amd-smi topology", looks_like_amd_smi_text,
+           read_amd_smi_text},
     Format{"nvidia-smi topo -m", has_nvidia_smi_topo, read_nvidia_smi},
     Format{"", has_other_nvidia_smi, refuse_other_nvidia_smi},
+    // These two stay last, since other formats hold tables of numbers too.
+    Format{"", looks_like_benchmark_result, refuse_benchmark_result},
+    Format{"a bandwidth matrix as CSV", looks_like_matrix_csv, read_matrix_csv},
 };
 
 // gzip, zip, xz, zstd, bzip2 and tar.
@@ -165,6 +173,11 @@ Topology parse_topology(std::string_view content, const std::string& name,
 
 Topology topology_from(Machine machine, const std::string& name, const LoadOptions& options) {
   return build(name, options, [&] { return std::move(machine); });
+}
+
+Topology topology_from_matrix(const BandwidthMatrix& matrix, const std::string& name,
+                              const LoadOptions& options) {
+  return build(name, options, [&] { return describe_matrix(matrix); });
 }
 
 double parse_nic_speed(std::string_view text) {

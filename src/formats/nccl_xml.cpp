@@ -9,6 +9,7 @@
 #include "formats/link_claims.hpp"
 #include "formats/readers.hpp"
 #include "formats/xml.hpp"
+#include "gputopo/gpu_models.hpp"
 #include "gputopo/limits.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
@@ -41,6 +42,7 @@ class NcclReader {
       read_links(elements_[i], machine_.gpus[i].part);
     }
     claims_.settle(machine_);
+    doubt_single_links();
     return std::move(machine_);
   }
 
@@ -51,6 +53,27 @@ class NcclReader {
                           classless_devices_ ? "does not tell which devices are GPUs, as it has "
                                                "no <gpu> element and no PCI class"
                                              : "holds no GPU"));
+  }
+
+  // Some of RCCL's models write count="1" for every neighbour, however many links join them.
+  void doubt_single_links() {
+    int most_listed = 0;
+    for (const Element gpu : elements_) {
+      int listed = 0;
+      for (const Element link : gpu.children("xgmi")) {
+        if (text_of(link, "count") != "1") return;
+        ++listed;
+      }
+      most_listed = std::max(most_listed, listed);
+    }
+    const Gpu& first = machine_.gpus.front();
+    const GpuModel* model = find_gpu_model(machine_.parts[first.part].pci_id);
+    if (!model) model = find_gpu_family(first.arch);
+    if (!model || most_listed == 0 || most_listed >= model->link_count) return;
+    machine_.note(fmt::format(
+        "every xGMI count is 1 and no GPU lists more than {}, fewer than such a GPU can have; the "
+        "counts are used as written, and may be too low ('rocm-smi --shownodesbw' gives them)",
+        counted(most_listed, "link")));
   }
 
   // Hosts are told apart by the hash's text, since publishers redact it to words.

@@ -293,7 +293,7 @@ class JsonReader {
     const auto connect = [&](const JsonField& a, const JsonField& b) {
       const Wiring wiring{find_part(a),
                           find_part(b),
-                          entry["kind"].choice(LinkKind::socket),
+                          entry["kind"].choice(LinkKind::given),
                           entry["count"] ? in_range(entry["count"], 1, 1024) : 1,
                           read_rate(entry["rate"]),
                           entry["count_assumed"].flag()};

@@ -31,7 +31,7 @@ std::string_view name_of(Vendor vendor) {
 }
 
 std::string_view name_of(LinkKind kind) {
-  return std::array{"pcie", "nvlink", "xgmi", "c2c", "socket"}.at(static_cast<int>(kind));
+  return std::array{"pcie", "nvlink", "xgmi", "c2c", "socket", "given"}.at(static_cast<int>(kind));
 }
 
 std::string_view name_of(Slice slice) {

@@ -152,6 +152,12 @@ PartId common_ancestor(const Data& data, PartId a, PartId b) {
   return a;
 }
 
+// Such a GPU's links stand for whole routes, so they are neither counted nor chained.
+bool has_given_rates(const Data& data, PartId gpu) {
+  return !data.fabric[gpu].empty() &&
+         data.links[data.fabric[gpu].front().link].kind == LinkKind::given;
+}
+
 Route find_route(const Topology& topology, const Data& data, const Gpu& from, const Gpu& to,
                  std::optional<std::span<const Gpu* const>> job) {
   if (from.index == to.index) return {};
@@ -165,7 +171,8 @@ Route find_route(const Topology& topology, const Data& data, const Gpu& from, co
     return make_route(topology, data, kind, std::move(hop));
   }
   const auto& own = data.fabric[from.part];
-  if (own.empty()) return topology.host_route(from.part, to.part);
+  if (own.empty() || has_given_rates(data, from.part))
+    return topology.host_route(from.part, to.part);
   if (data.links[own.front().link].kind == LinkKind::xgmi) {
     Steps path = widest_path(topology, data, from.part, to.part);
     if (!path.empty()) return make_route(topology, data, PathKind::multi_hop, std::move(path));
@@ -211,6 +218,7 @@ Route Topology::host_route(PartId from, PartId to) const {
 
 std::optional<int> Topology::link_count(const Gpu& a, const Gpu& b) const {
   if (a.part == b.part || a.slice == Slice::mig || b.slice == Slice::mig) return 0;
+  if (has_given_rates(*data_, a.part) || has_given_rates(*data_, b.part)) return std::nullopt;
   const Steps hop = one_hop(*this, *data_, a.part, b.part);
   if (hop.empty()) return a.fabric_unknown && b.fabric_unknown ? std::nullopt : std::optional(0);
   return std::min(links()[hop.front().link].count, links()[hop.back().link].count);

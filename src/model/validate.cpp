@@ -96,6 +96,7 @@ bool can_join(const Machine& machine, const Wiring& wiring) {
            (is_kind(machine, wiring.b, one) && is_kind(machine, wiring.a, other));
   };
   if (wiring.a == wiring.b) return false;
+  if (wiring.kind == LinkKind::given && !ends(PartKind::gpu, PartKind::gpu)) return false;
   if (ends(PartKind::gpu, PartKind::fabric_switch)) return wiring.kind != LinkKind::socket;
   const bool fits = wiring.kind == LinkKind::socket
                         ? ends(PartKind::numa, PartKind::numa)
@@ -110,6 +111,7 @@ void check_wiring(const Machine& machine) {
     require(wiring.kind != LinkKind::pcie && can_join(machine, wiring),
             "a link of kind {} cannot join parts {} and {}", name_of(wiring.kind), wiring.a,
             wiring.b);
+    require(wiring.kind != LinkKind::given || wiring.rate, "a link of kind given needs a rate");
     require(wiring.count >= 1 && wiring.count <= 1024,
             "a count of {} links cannot be right; give 1 to 1024", wiring.count);
     require(pairs.insert(std::minmax(wiring.a, wiring.b)).second,

@@ -31,6 +31,9 @@ Cell cell_for(const Topology& topology, const Gpu& from, const Gpu& to) {
     case PathKind::self: return {"-", "", ""};
     case PathKind::partition: return {"same", peak, "same: partitions of one device"};
     case PathKind::direct:
+      if (topology.links()[route.steps[0].link].kind == LinkKind::given) {
+        return {"given", peak, "given: the source's figure for the pair; its wires are unknown"};
+      }
       if (topology.links()[route.steps[0].link].kind == LinkKind::xgmi) {
         return {"XG" + links, peak, "XG#: so many xGMI links"};
       }

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "gputopo/load.hpp"
+
+namespace gputopo {
+
+/// `rocm-smi --showtopo`, `rocm-smi --shownodesbw` and `amd-smi topology`, inside any other text.
+bool looks_like_amd_smi_text(std::string_view text);
+Machine read_amd_smi_text(std::string_view text, const LoadOptions& options);
+
+/// `amd-smi topology --json`, in both of its schemas.
+bool looks_like_amd_smi_json(std::string_view text);
+Machine read_amd_smi_json(std::string_view text, const LoadOptions& options);
+
+}  // namespace gputopo

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/paste.hpp"
+#include "gputopo/load.hpp"
+#include "util/collections.hpp"
+
+/// What AMD's tools print, whichever tool and spelling it came from.
+namespace gputopo::amd_smi {
+
+enum class Column { access, weight, hops, link_type, bandwidth };
+
+/// One cell of any table.
+struct Cell {
+  /// The weight, the hops, the most MB/s, or 1 for xGMI or for access. Nothing for `N/A`.
+  std::optional<int> value;
+  int least = 0;  ///< MB/s of one link.
+
+  bool operator==(const Cell&) const = default;
+};
+
+struct ListedGpu {
+  int index = 0;
+  std::string label;  ///< As the rows are named.
+  std::optional<PciAddress> bus_id;
+  std::optional<int> numa;
+  std::string model;
+  std::string arch;
+};
+
+struct Report {
+  std::string command;  ///< The one that prints every table.
+  std::vector<ListedGpu> gpus;
+  std::map<Column, Square<Cell>> tables;
+
+  /// An empty cell if the table is absent.
+  Cell at(Column column, int from, int to) const;
+  /// Parses the cells off the diagonal and checks that both directions agree. `places` names each
+  /// row in messages.
+  void add_table(Column column, const Square<std::string>& words,
+                 const std::vector<std::string>& places);
+};
+
+/// The words of a line with one space between them.
+std::string join_words(std::string_view line);
+
+std::string_view name_of(Column column);
+std::optional<Cell> parse_cell(Column column, std::string_view word);
+
+/// Takes the NUMA nodes, models and bus ids that the text around the tables gives.
+void read_details(const std::vector<PastedLine>& lines, Report& report);
+
+/// Works out the wires, as far as the tables prove them.
+Machine describe(const Report& report, const LoadOptions& options);
+
+}  // namespace gputopo::amd_smi

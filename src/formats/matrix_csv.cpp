@@ -1,0 +1,142 @@
+// A plain bandwidth matrix, as a spreadsheet or a script saves it.
+
+#include "formats/matrix_csv.hpp"
+
+#include <fmt/format.h>
+
+#include <cctype>
+#include <map>
+
+#include "formats/paste.hpp"
+#include "gputopo/error.hpp"
+#include "gputopo/limits.hpp"
+#include "util/csv.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+CsvTable table_in(std::string_view text) {
+  const bool markdown = contains(text, "|") || contains(text, "```") || text.starts_with('>');
+  if (!markdown) return parse_csv(text);
+  std::string plain;
+  for (const PastedLine& line : pasted_lines(text)) plain += line.text + '\n';
+  return parse_csv(plain);
+}
+
+// GB/s in one unit such as `MB/s`, `GiB/s`, `Gbps` or `Gbit/s`.
+std::optional<double> unit_in_gbps(std::string_view word) {
+  const std::string name = lower(word);
+  const auto power = name.empty() ? std::string::npos : std::string_view("kmgt").find(name[0]);
+  if (power == std::string::npos) return std::nullopt;
+  const bool binary = name.substr(1, 1) == "i";
+  const std::string rest = name.substr(binary ? 2 : 1);
+  const std::string base = rest.substr(0, std::min(rest.find('/'), rest.find('p')));
+  const std::string per = rest.substr(base.size());
+  if (per != "/s" && per != "/sec" && per != "ps") return std::nullopt;
+  if (base != "b" && !base.starts_with("bit") && !base.starts_with("byte")) return std::nullopt;
+  // `gb/s` in small letters throughout means bytes, as programs write it.
+  const bool small_b = word[binary ? 2 : 1] == 'b';
+  const bool bits =
+      base == "b" ? small_b && (word != name || per == "ps") : base.starts_with("bit");
+  double bytes = 1;
+  for (std::size_t i = 0; i <= power; ++i) bytes *= binary ? 1024 : 1000;
+  return bytes / (bits ? 8e9 : 1e9);
+}
+
+// The one unit that the titles and labels name, as spelt and in GB/s.
+std::pair<std::string, double> unit_of(const CsvMatrix& table) {
+  std::string text = join(table.captions, " ") + " " + join(table.labels, " ");
+  for (char& letter : text) {
+    if (std::isalpha(static_cast<unsigned char>(letter)) == 0 && letter != '/') letter = ' ';
+  }
+  std::map<double, std::string> named;
+  for (const auto word : split_words(text)) {
+    if (const auto unit = unit_in_gbps(word)) named.emplace(*unit, word);
+    const std::string name = lower(word);
+    if (name == "latency" || name == "latencies" || name == "usec" || name == "microseconds") {
+      throw InputError("its title speaks of latency; give a matrix of bandwidths");
+    }
+  }
+  if (named.size() > 1) {
+    throw InputError(fmt::format("it names both {} and {}; leave only the unit of its figures",
+                                 named.begin()->second, named.rbegin()->second));
+  }
+  if (named.empty()) return {"", 1};
+  return {named.begin()->second, named.begin()->first};
+}
+
+// Empty unless every label holds a GPU's number.
+std::vector<int> labelled_indices(const CsvMatrix& table) {
+  std::vector<int> indices;
+  for (int row = 0; row < count_of(table.labels); ++row) {
+    if (lower(table.labels[row]).starts_with("cpu")) {
+      throw InputError(fmt::format("{}: this is no GPU; leave out the rows and columns of CPUs",
+                                   table.place(row)));
+    }
+    const auto index = label_number(table.labels[row]);
+    if (index && has(indices, *index)) {
+      throw InputError(
+          fmt::format("{}: GPU {} has two rows; give it one", table.place(row), *index));
+    }
+    if (index) indices.push_back(*index);
+  }
+  return indices.size() == table.labels.size() ? indices : std::vector<int>{};
+}
+
+}  // namespace
+
+bool looks_like_benchmark_result(std::string_view text) {
+  const auto has_any = [&](std::initializer_list<std::string_view> marks) {
+    return std::ranges::any_of(marks, [&](auto mark) { return contains(text, mark); });
+  };
+  if (has_any({"Message Size / Byte", "busbw", "# OSU ", "nvbandwidth Version"})) return true;
+  // A matrix that a user copied from one of these into a spreadsheet is theirs to plan from.
+  return has_any({"D\\D", "D/D", "memcpy CE", "memcpy SM", "SRC+EXE", "SRC\\DST", "TransferBench v",
+                  "RocmBandwidthTest", "Inter-Device", "Data Size", "P2P Connectivity Matrix",
+                  "_memcpy_", "Device to Device Latency"}) &&
+         parse_csv(text.substr(0, 1 << 16)).separator == ' ';
+}
+
+Machine refuse_benchmark_result(std::string_view /*text*/, const LoadOptions& /*options*/) {
+  throw InputError(
+      "this is a benchmark result, which holds measurements and not the machine; give a topology, "
+      "or one GPU-to-GPU matrix as CSV");
+}
+
+bool looks_like_matrix_csv(std::string_view text) {
+  constexpr int most_captions = 12;
+  const CsvTable table = table_in(text.substr(0, 1 << 16));
+  const CsvBody body = find_body(table);
+  const int height = body.end - body.begin;
+  return height >= 2 && table.rows[body.begin].cells.size() >= 2 && 3 * body.text_rows <= height &&
+         count_of(table.rows) - height <= most_captions;
+}
+
+Machine read_matrix_csv(std::string_view text, const LoadOptions& /*options*/) {
+  const CsvMatrix table = read_square_matrix(table_in(text), limits::gpus);
+  const auto [unit, gbps] = unit_of(table);
+  BandwidthMatrix matrix{{}, labelled_indices(table)};
+  std::vector<std::string> places;
+  for (int row = 0; row < table.values.size(); ++row) {
+    places.push_back(table.place(row));
+    auto& rates = matrix.gbps.emplace_back();
+    for (int column = 0; column < table.values.size(); ++column) {
+      rates.push_back(table.values(row, column).value_or(0) / (1 / gbps));
+    }
+  }
+  Machine machine = describe_matrix(matrix, std::move(places));
+  if (unit.empty()) machine.note("the matrix names no unit; GB/s is assumed");
+  if (gbps != 1) machine.note(fmt::format("the matrix is in {}, and is converted to GB/s", unit));
+  if (contains(lower(join(table.captions, " ")), "bidirectional")) {
+    machine.note("the title says bidirectional, but each figure is taken for one direction");
+  }
+  if (matrix.indices.empty() && !table.labels.empty()) {
+    machine.note("the labels hold no GPU numbers, so the rows are numbered from 0");
+  } else if (!matrix.indices.empty() && !has(matrix.indices, 0)) {
+    machine.note("the labels have no GPU 0; they are taken for the vendor's indices as they stand");
+  }
+  return machine;
+}
+
+}  // namespace gputopo
