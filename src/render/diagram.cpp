@@ -352,6 +352,7 @@ class DiagramPage {
                                                 {LinkKind::nvlink, "NVLink"},
                                                 {LinkKind::xgmi, "xGMI"},
                                                 {LinkKind::c2c, "C2C"},
+                                                {LinkKind::given, "given for the pair"},
                                                 {LinkKind::socket, "between NUMA nodes"}};
     for (const LinkKind kind : kinds_) {
       sample(kind, {50, Origin::nominal},
