@@ -85,6 +85,8 @@ struct Gpu {
   /// The source is silent on this GPU's NVLink or xGMI links, and it may have some.
   bool fabric_unknown = false;
   bool busy = false;  ///< Another process was using it when the machine was looked at.
+  /// A MIG slice's older name, `MIG-<GPU UUID>/<GPU instance>/<compute instance>`.
+  std::string mig_path;
 };
 
 enum class NicKind { unknown, infiniband, roce, slingshot, efa, ethernet, virtual_interface };

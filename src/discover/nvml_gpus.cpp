@@ -55,6 +55,14 @@ Status fault_of(const JsonField& answers) {
   return identified || answered(answers["pci"]) ? success : status_of(answers["uuid"]);
 }
 
+std::string mig_path_of(const JsonField& parent, const JsonField& slice) {
+  const std::string uuid = text_of(parent["uuid"]);
+  const auto gpu_instance = number_of(slice["gpu_instance"]);
+  const auto compute_instance = number_of(slice["compute_instance"]);
+  if (uuid.empty() || !gpu_instance || !compute_instance) return "";
+  return fmt::format("MIG-{}/{}/{}", uuid, *gpu_instance, *compute_instance);
+}
+
 class GpuReader {
  public:
   GpuReader(const JsonField& nvml, const PlaceGpu& place, Machine& machine)
@@ -178,6 +186,7 @@ class GpuReader {
     }
     gpu.uuid = text_of(entry["uuid"]);
     gpu.slice = device.sliced ? Slice::mig : Slice::whole;
+    gpu.mig_path = mig_path_of(answers, entry);
     gpu.host_index = next_number_++;
     if (any_mig_) gpu.physical = device.nvml_index;
     if (const auto minor = number_of(answers["minor"])) {

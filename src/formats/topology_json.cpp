@@ -247,9 +247,9 @@ class JsonReader {
   }
 
   void read_gpu(const JsonField& entry, int first_index) {
-    entry.allow_only(
-        with_device_keys({"index", "host_index", "physical", "vendor", "model", "arch", "uuid",
-                          "slice", "shares", "internal", "device_node", "fabric_unknown", "busy"}));
+    entry.allow_only(with_device_keys({"index", "host_index", "physical", "vendor", "model", "arch",
+                                       "uuid", "slice", "shares", "internal", "device_node",
+                                       "fabric_unknown", "busy", "mig_path"}));
     if (count_of(machine_.gpus) >= limits::gpus) {
       entry.fail(fmt::format("passes the limit of {} GPUs in one topology", limits::gpus));
     }
@@ -266,6 +266,7 @@ class JsonReader {
     gpu.host_index = entry["host_index"].optional_integer().value_or(index);
     gpu.physical = entry["physical"].optional_integer();
     gpu.device_node = entry["device_node"].text_or_empty();
+    gpu.mig_path = entry["mig_path"].text_or_empty();
     gpu.fabric_unknown = entry["fabric_unknown"].flag();
     gpu.busy = entry["busy"].flag();
     if (entry["internal"]) machine_.parts[gpu.part].internal = read_rate(entry["internal"]);

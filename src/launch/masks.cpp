@@ -59,7 +59,13 @@ Numbering unmasked_numbering(const Topology& topology, int host, bool amd) {
       std::ranges::all_of(ordered, [&](const Gpu* gpu) { return bus_id(gpu).has_value(); })) {
     std::ranges::stable_sort(ordered, {}, bus_id);
   }
-  if (topology.hosts()[host].ordinals_uncertain) return in_turn(ordered);
+  if (topology.hosts()[host].ordinals_uncertain) {
+    const auto same_device = [](const Gpu* a, const Gpu* b) {
+      return a->slice == Slice::mig && a->part == b->part;
+    };
+    ordered.erase(std::unique(ordered.begin(), ordered.end(), same_device), ordered.end());
+    return in_turn(ordered);
+  }
   Numbering numbering;
   const bool sliced = has_mig(by_number);
   for (std::size_t i = 0; i < ordered.size(); ++i) {
@@ -79,6 +85,29 @@ Gpus with_uuid_prefix(const Gpus& gpus, std::string_view prefix, bool any_case) 
   return matches;
 }
 
+// For `MIG-<GPU UUID>/<gi>/<ci>`. The UUID may be cut short, but both numbers must match whole.
+Gpus with_mig_path(const Gpus& gpus, std::string_view entry) {
+  const auto pieces_of = [](std::string_view path) {
+    std::vector<std::string> pieces;
+    for (const auto piece : split(path, '/')) pieces.push_back(lower(piece));
+    if (pieces.size() != 3 || !pieces[0].starts_with("mig-")) return std::vector<std::string>{};
+    pieces[0].erase(0, pieces[0].starts_with("mig-gpu-") ? 8 : 4);
+    return pieces;
+  };
+  const auto wanted = pieces_of(entry);
+  Gpus matches;
+  if (wanted.empty() || wanted[0].empty()) return matches;
+  for (const Gpu* gpu : gpus) {
+    // The first drivers with MIG give this form as the UUID.
+    const auto own = pieces_of(gpu->mig_path.empty() ? gpu->uuid : gpu->mig_path);
+    if (!own.empty() && own[0].starts_with(wanted[0]) && own[1] == wanted[1] &&
+        own[2] == wanted[2]) {
+      matches.push_back(gpu);
+    }
+  }
+  return matches;
+}
+
 // Applies one mask after another, gathering what Visibility reports.
 class MaskReader {
  public:
@@ -90,6 +119,7 @@ class MaskReader {
     const auto find = [&](std::string_view entry) -> const Gpu* {
       entry = trim(entry);
       if (is_uuid(entry) != by_uuid) return nullptr;
+      if (by_uuid && contains(entry, "/")) return only(with_mig_path(all, entry));
       if (by_uuid) return only(with_uuid_prefix(all, entry, true));
       const std::string text(entry);
       char* end = nullptr;
