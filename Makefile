@@ -12,6 +12,7 @@ COMPILE = cmake --build "$(BUILD)" --parallel $(JOBS)
 # $(call configure,PACKAGE LISTS,CMAKE OPTIONS)
 define configure
 @scripts/install-packages build $(1)
+$(if $(filter test,$(1)),@scripts/fetch-headers "$(BUILD)")
 @CMAKE_GENERATOR="$(GENERATOR)" cmake -S . -B "$(BUILD)" --log-level=WARNING \
   -DGPUTOPO_TESTS=OFF -DGPUTOPO_BENCHMARKS=OFF $(2) $(CMAKE_FLAGS) || { \
   echo "gputopo: if a dependency is missing, create and activate the conda environment of" \
@@ -31,7 +32,7 @@ demo: all
 	$(GPUTOPO) select -t dgx1-v100 -n 6
 
 test:
-	$(call configure,test,-DGPUTOPO_TESTS=ON)
+	$(call configure,test,-DGPUTOPO_TESTS=ON -DGPUTOPO_REQUIRE_STANDINS=ON)
 	$(COMPILE)
 	ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error
 	GPUTOPO_BUILD_DIR="$$(realpath "$(BUILD)")" scripts/pytest tests/command

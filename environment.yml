@@ -18,9 +18,11 @@ dependencies:
   - pkg-config
   - pugixml
   # Tests
+  - cuda-nvml-dev >=13
   - gmock
   - graphviz
   - gtest
+  - pip
   - pytest
   - python >=3.10
   - rapidcheck

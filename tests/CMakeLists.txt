@@ -9,5 +9,7 @@ target_compile_definitions(unit_tests PRIVATE GPUTOPO_SOURCE_DIR="${PROJECT_SOUR
 # Tests take longer to optimise than to run.
 target_compile_options(unit_tests PRIVATE -O0)
 
+add_subdirectory(standins)
+
 add_test(NAME unit COMMAND unit_tests)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")

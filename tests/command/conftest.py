@@ -1,5 +1,6 @@
 """Runs the built command as a user would, in an environment free of masks and launchers."""
 
+import functools
 import json
 import os
 import subprocess
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from fake_sysfs import FakeSysfs
+from nvml_standin import sysfs_for
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GPUTOPO_BUILD_DIR", ROOT / "build"))
@@ -64,3 +66,19 @@ def corpus():
     if not folder.is_dir():
         pytest.skip("no corpus; GPUTOPO_CORPUS names one")
     return folder
+
+
+@pytest.fixture(scope="session")
+def nvml(tmp_path_factory):
+    """`nvml(machine)` gives the environment in which the stand-in for NVML serves that machine."""
+
+    @functools.cache
+    def environment(machine, old_driver=False):
+        folder = BUILD / "standins" / ("nvml_old" if old_driver else "nvml")
+        if not (folder / "libnvidia-ml.so.1").exists():
+            pytest.skip("the stand-in for NVML is not built; 'make test' builds it or fails")
+        search = [str(folder), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+        sysfs = sysfs_for(machine, tmp_path_factory.mktemp(machine))
+        return sysfs.env | {"LD_LIBRARY_PATH": ":".join(search), "NVML_STANDIN_MACHINE": machine}
+
+    return environment
