@@ -152,6 +152,7 @@ class JsonWriter {
          {"uuid", gpu.uuid},
          {"slice", unless_default(gpu.slice, Slice::whole)},
          {"device_node", gpu.device_node},
+         {"mig_path", gpu.mig_path},
          {"fabric_unknown", gpu.fabric_unknown},
          {"busy", gpu.busy}},
         gpu.part, gpu.index));

@@ -188,6 +188,12 @@ def test_the_older_mig_name_never_widens(gputopo, nvml, tail):
     gputopo.refusal("select", "-n", 1, env=nvml("mig") | {MASK: f"MIG-GPU-{tail}"}, status=3)
 
 
+def test_an_export_keeps_the_older_mig_name(gputopo, nvml):
+    exported = gputopo("export", "--format", "json", env=nvml("mig")).stdout
+    env = {MASK: "MIG-GPU-5eed0000/13/0"}
+    assert gputopo("select", "-n", 1, "-t", "-", stdin=exported, env=env).stdout == "1\n"
+
+
 @pytest.mark.parametrize("machine", ["nvswitch", "vm", "mig", "two-cliques", "lost-gpu"])
 def test_a_capture_replays_and_can_be_anonymised(gputopo, nvml, machine):
     live = gputopo.json("show", env=nvml(machine))
