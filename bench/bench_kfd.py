@@ -7,7 +7,7 @@ from pathlib import Path
 from timing import GPUTOPO, ROOT, cost_of, verdict
 
 sys.path.append(str(ROOT / "tests" / "support"))
-import kfd_tree  # noqa: E402
+import kfd_tree  # type: ignore[import-not-found]  # noqa: E402
 
 TARGET_SECONDS = 0.1
 
