@@ -21,6 +21,10 @@ struct PlacementRequest {
   std::optional<std::vector<int>> gpus;
   /// The CPUs that the job may use. By default, the host's.
   std::optional<CpuSet> cpus;
+  /// `gpus` are only the caller's part of the job, so each keeps to the cores and NICs that it
+  /// would get if every GPU of the host had a rank, those that a cgroup hides included. Callers
+  /// that cannot see each other's GPUs then do not collide.
+  bool keep_to_share = false;
 };
 
 struct RankPlacement {
