@@ -22,6 +22,8 @@ dependencies:
   - gmock
   - graphviz
   - gtest
+  - iproute2
+  - openmpi
   - pip
   - pytest
   - python >=3.10

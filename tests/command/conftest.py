@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from fake_sysfs import FakeSysfs
 from nvml_standin import sysfs_for
+from open_mpi import OpenMpi
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GPUTOPO_BUILD_DIR", ROOT / "build"))
@@ -52,6 +53,12 @@ class Command:
 @pytest.fixture(scope="session")
 def gputopo(tmp_path_factory):
     return Command(FakeSysfs(tmp_path_factory.mktemp("gpuless")).root)
+
+
+@pytest.fixture(scope="session")
+def mpirun():
+    """`mpirun(*words, ranks=8)` runs a real Open MPI job, on a loopback of its own."""
+    return OpenMpi(KEPT_VARIABLES)
 
 
 @pytest.fixture(scope="session")
