@@ -18,6 +18,7 @@ dependencies:
   - pkg-config
   - pugixml
   # Tests
+  - cuda-cudart-dev >=13
   - cuda-nvml-dev >=13
   - gmock
   - graphviz

@@ -89,3 +89,41 @@ def nvml(tmp_path_factory):
         return sysfs.env | {"LD_LIBRARY_PATH": ":".join(search), "NVML_STANDIN_MACHINE": machine}
 
     return environment
+
+
+def runtime_environment(library, variable, gpus):
+    folder = BUILD / "standins" / "runtimes"
+    if not (folder / library).exists():
+        pytest.skip(f"the stand-in for {library} is not built; 'make test' fetches its header")
+    search = [str(folder), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+    return {"LD_LIBRARY_PATH": ":".join(search), variable: ",".join(map("@".join, gpus))}
+
+
+@pytest.fixture(scope="session")
+def cuda():
+    """`cuda(gpus)` gives the environment in which the stand-in for CUDA serves these GPUs.
+
+    They are a count, or `(uuid, bus_id)` pairs; a MIG slice adds its parent's UUID. With a count,
+    each `host` has its own UUIDs. To add NVML's stand-in, join the two LD_LIBRARY_PATHs.
+    """
+
+    def environment(gpus=8, host=0):
+        if isinstance(gpus, int):
+            uuid = "GPU-{:08x}-c0da-4000-8000-{:012x}"
+            gpus = [(uuid.format(i, host), f"0000:{i + 0x10:02X}:00.0") for i in range(gpus)]
+        return runtime_environment("libcuda.so.1", "CUDA_STANDIN_GPUS", gpus)
+
+    return environment
+
+
+@pytest.fixture(scope="session")
+def hip():
+    """`hip(gpus)` is to HIP what `cuda(gpus)` is to CUDA."""
+
+    def environment(gpus=8, host=0):
+        if isinstance(gpus, int):
+            uuid = "GPU-{:04x}a3d0{:08x}"
+            gpus = [(uuid.format(i, host), f"0000:{i + 0x10:02x}:00.0") for i in range(gpus)]
+        return runtime_environment("libamdhip64.so.7", "HIP_STANDIN_GPUS", gpus)
+
+    return environment

@@ -6,7 +6,7 @@ option(GPUTOPO_REQUIRE_STANDINS "Fail, not warn, if a vendor's header is missing
 function(find_vendor_header result header needed)
   file(GLOB folders "${PROJECT_BINARY_DIR}/vendor/*" "$ENV{CONDA_PREFIX}/targets/*/include")
   foreach(folder IN LISTS GPUTOPO_VENDOR_INCLUDE folders
-                 ITEMS "$ENV{CUDA_HOME}/include" /usr/local/cuda/include)
+                 ITEMS "$ENV{CUDA_HOME}/include" /usr/local/cuda/include /opt/rocm/include)
     if(EXISTS "${folder}/${header}")
       file(STRINGS "${folder}/${header}" found REGEX "${needed}" LIMIT_COUNT 1)
       if(found)
@@ -41,3 +41,34 @@ if(nvml_include)
   # Linters see the file once, with all of its functions.
   set_target_properties(nvml_old_standin PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()
+
+# Both runtimes share a folder, so that a test of one also hides the machine's real other one.
+add_library(runtime_gpus OBJECT runtime_gpus.cpp)
+target_compile_options(runtime_gpus PUBLIC -O0 -Werror=missing-declarations)
+function(add_runtime_standin runtime include name suffix)
+  if(include)
+    add_library(${runtime}_standin MODULE ${runtime}_library.cpp)
+    target_include_directories(${runtime}_standin SYSTEM PRIVATE "${include}")
+    target_compile_definitions(${runtime}_standin PRIVATE ${ARGN})
+    target_link_libraries(${runtime}_standin PRIVATE runtime_gpus)
+    set_target_properties(${runtime}_standin PROPERTIES OUTPUT_NAME ${name} SUFFIX ${suffix}
+                          LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/standins/runtimes")
+  endif()
+endfunction()
+
+find_vendor_header(cuda_include cuda.h cuDeviceGetUuid_v2)
+add_runtime_standin(cuda "${cuda_include}" cuda .so.1)
+
+# HIP's header comes from apt or ROCm, so a machine with neither can still run the other tests.
+if(GPUTOPO_REQUIRE_STANDINS)
+  execute_process(COMMAND apt-cache show libamdhip64-dev RESULT_VARIABLE apt_lacks_hip
+                  OUTPUT_QUIET ERROR_QUIET)
+  if(apt_lacks_hip)
+    set(GPUTOPO_REQUIRE_STANDINS OFF)
+  endif()
+endif()
+find_vendor_header(hip_include hip/hip_runtime_api.h hipDeviceGetUuid)
+add_runtime_standin(hip "${hip_include}" amdhip64 .so.7 __HIP_PLATFORM_AMD__)
+
+add_executable(list_visible_gpus list_visible_gpus.cpp)
+target_link_libraries(list_visible_gpus PRIVATE gputopo)

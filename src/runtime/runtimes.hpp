@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "gputopo/pci.hpp"
+#include "gputopo/uuid.hpp"
+#include "runtime/runtime_library.hpp"
+
+namespace gputopo {
+
+/// What a runtime says of one ordinal.
+struct RuntimeDevice {
+  std::optional<GpuUuid> uuid;
+  std::optional<PciAddress> bus_id;
+};
+
+/// These load and start a runtime. They give nothing where it is absent or shows no GPU, and throw
+/// Unavailable where it is broken.
+std::optional<RuntimeLibrary> start_cuda();
+std::optional<RuntimeLibrary> start_hip();
+
+/// Whether the program has already loaded a HIP runtime.
+bool hip_is_loaded();
+
+std::vector<RuntimeDevice> cuda_devices(const RuntimeLibrary& cuda);
+std::vector<RuntimeDevice> hip_devices(const RuntimeLibrary& hip);
+
+}  // namespace gputopo
