@@ -75,7 +75,7 @@ Command export_command() {
           with_source_flags(
               {{"-f,--format", "FORMAT", export_format_names() + " (default: by the extension)"},
                {"-o,--output", "FILE", "The file to write (default: standard output)"},
-               {"--host", "HOST", "For nccl-topo and gres, write only this host"}}),
+               {"--host", "HOST", "For nccl-topo, gres and nic-map, write only this host"}}),
           export_machine};
 }
 

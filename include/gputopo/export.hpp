@@ -17,7 +17,8 @@ struct ExportFormat {
 };
 
 struct ExportOptions {
-  /// The one host to write in `nccl-topo` and `gres`, as a position in Topology::hosts().
+  /// The one host to write in `nccl-topo`, `gres` and `nic-map`, as a position in
+  /// Topology::hosts().
   std::optional<int> host;
 };
 

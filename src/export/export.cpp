@@ -27,6 +27,7 @@ constexpr std::array exporters{
     Exporter{{"json", ".json", "gputopo's own format, which -t reads back"}, write_topology_json},
     Exporter{{"nccl-topo", ".xml", "A topology file for NCCL or RCCL"}, write_nccl_topo, true},
     Exporter{{"gres", ".conf", "Slurm's gres.conf"}, write_gres, true},
+    Exporter{{"nic-map", ".map", "Each GPU with its share of the NICs"}, write_nic_map, true},
     Exporter{{"dot", ".dot", "A graph for Graphviz"}, write_dot},
     Exporter{{"svg", ".svg", "A diagram of the machine"}, write_svg},
 };

@@ -1,0 +1,37 @@
+// A line for each GPU: its index, a space, and its NICs with commas between them.
+
+#include <fmt/format.h>
+
+#include "export/writers.hpp"
+#include "gputopo/error.hpp"
+#include "plan/place/nics.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+
+Exported write_nic_map(const Topology& topology, const ExportOptions& options) {
+  Exported result;
+  std::map<int, std::vector<int>> shares;
+  for (int host = 0; host < count_of(topology.hosts()); ++host) {
+    if (options.host.value_or(host) != host) continue;
+    const auto sites = sites_of(topology, gpus_of_host(topology, host));
+    shares.merge(share_nics(topology, host, sites, result.warnings));
+  }
+  if (shares.empty()) throw Unavailable(fmt::format("{} has no GPU to map", topology.name()));
+  if (topology.nics().empty()) result.warnings.emplace_back("the source names no NIC");
+  result.warnings = sorted_unique(std::move(result.warnings));
+  for (const auto& [gpu, ports] : shares) {
+    std::vector<std::string> names;
+    for (const int port : ports) {
+      std::string name = printable(topology.nics()[port].name);
+      std::ranges::replace_if(
+          name, [](char letter) { return letter == ' ' || letter == ','; }, '_');
+      names.push_back(std::move(name));
+    }
+    result.content += fmt::format("{} {}\n", gpu, names.empty() ? "-" : join(names, ","));
+  }
+  return result;
+}
+
+}  // namespace gputopo

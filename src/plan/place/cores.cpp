@@ -1,0 +1,133 @@
+// The cores that a plan may hand out.
+
+#include "plan/place/cores.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "gputopo/error.hpp"
+#include "util/collections.hpp"
+
+namespace gputopo {
+namespace {
+
+// Linux numbers the first threads of all cores and then their siblings, so a list that repeats its
+// own pattern (0-19,40-59, or 0,2,...,78) is taken to repeat the same cores. This is how many
+// times.
+int repeats_in(const std::vector<int>& cpus) {
+  const int size = count_of(cpus);
+  int ranges = 1;
+  for (int i = 1; i < size; ++i) ranges += cpus[i] != cpus[i - 1] + 1 ? 1 : 0;
+  const auto repeats = [&](int times) {
+    if (size % times != 0) return false;
+    const int period = size / times;
+    for (int i = 1; i < size; ++i) {
+      if (i % period != 0 && cpus[i] - cpus[i - 1] != cpus[i % period] - cpus[i % period - 1]) {
+        return false;
+      }
+    }
+    return true;
+  };
+  if (ranges == 1) return 1;
+  if (ranges < size && repeats(ranges)) return ranges;
+  return repeats(2) ? 2 : 1;
+}
+
+void add_guessed_cores(const CpuSet& set, std::vector<CpuSet>& cores) {
+  const std::vector<int> cpus(set.begin(), set.end());
+  const int period = count_of(cpus) / repeats_in(cpus);
+  for (int first = 0; first < period; ++first) {
+    std::vector<int> threads;
+    for (int at = first; at < count_of(cpus); at += period) threads.push_back(cpus[at]);
+    cores.emplace_back(std::move(threads));
+  }
+}
+
+// The sets of CPUs that the source names, the narrowest first.
+std::vector<CpuSet> named_sets(const Topology& topology, int host) {
+  std::vector<CpuSet> sets;
+  for (const Part& part : topology.parts()) {
+    if (part.host == host && !part.cpus.empty()) sets.push_back(part.cpus);
+  }
+  std::ranges::stable_sort(sets, {}, &CpuSet::size);
+  return sets;
+}
+
+CpuSet usable_cpus(const Host& host, const CpuSet& known, const std::optional<CpuSet>& cpus,
+                   std::vector<std::string>& notes) {
+  if (!cpus) {
+    if (host.allowed_cpus.empty()) return known;
+    return known.empty() ? host.allowed_cpus : host.allowed_cpus & known;
+  }
+  if (cpus->empty()) throw InputError("the list of CPUs is empty; give one such as 0-15");
+  if (known.empty()) return *cpus;
+  // A source without cores may name only the CPUs near its GPUs, so its gaps are real CPUs.
+  std::vector<int> real;
+  for (const int cpu : *cpus) {
+    if (known.contains(cpu) || (host.cores.empty() && cpu < *std::prev(known.end()))) {
+      real.push_back(cpu);
+    }
+  }
+  CpuSet usable(std::move(real));
+  if (usable.empty()) {
+    throw InputError(
+        fmt::format("the machine has none of CPUs {}; choose from {}", cpus->str(), known.str()));
+  }
+  if (usable != *cpus) {
+    notes.push_back(
+        fmt::format("CPUs {} are left out, as the machine lacks them", (*cpus - usable).str()));
+  }
+  return usable;
+}
+
+}  // namespace
+
+CpuSet union_of(std::span<const CpuSet> sets) {
+  std::vector<int> cpus;
+  for (const CpuSet& set : sets) cpus.insert(cpus.end(), set.begin(), set.end());
+  return CpuSet(std::move(cpus));
+}
+
+int l3_of(const Host& host, const CpuSet& core) {
+  const auto found = std::ranges::find_if(
+      host.l3_caches, [&](const CpuSet& cache) { return cache.contains(core.first()); });
+  return found == host.l3_caches.end() ? -1 : static_cast<int>(found - host.l3_caches.begin());
+}
+
+std::vector<CpuSet> allowed_cores(const Topology& topology, int host,
+                                  const std::optional<CpuSet>& cpus,
+                                  std::vector<std::string>& notes) {
+  const Host& facts = topology.hosts()[host];
+  std::vector<CpuSet> sets = named_sets(topology, host);
+  const CpuSet described = union_of(facts.cores);
+  const CpuSet usable = usable_cpus(facts, union_of(sets) | described, cpus, notes);
+  if (usable.empty()) {
+    notes.emplace_back("the source names no CPUs, so ranks get none; --cpus supplies them");
+  } else if (!described.includes(usable)) {
+    notes.emplace_back(
+        "the source has no data on cores, so each CPU counts as one; the ranges of a CPU list are "
+        "split alike, to keep likely siblings together");
+  }
+
+  std::vector<CpuSet> whole = facts.cores;
+  CpuSet covered = described;
+  sets.push_back(usable);
+  for (const CpuSet& set : sets) {
+    add_guessed_cores(set - covered, whole);
+    covered = covered | set;
+  }
+  std::vector<CpuSet> cores;
+  std::vector<char> taken(covered.empty() ? 0 : *std::prev(covered.end()) + 1);
+  for (const CpuSet& core : whole) {
+    std::vector<int> threads;
+    for (const int cpu : core) {
+      if (usable.contains(cpu) && std::exchange(taken[cpu], 1) == 0) threads.push_back(cpu);
+    }
+    if (!threads.empty()) cores.emplace_back(std::move(threads));
+  }
+  std::ranges::stable_sort(cores, {}, [&](const CpuSet& core) { return l3_of(facts, core); });
+  return cores;
+}
+
+}  // namespace gputopo

@@ -1,0 +1,116 @@
+// Which ports are fit for a job, and which of them are nearest to a GPU.
+
+#include "plan/place/nearest_nics.hpp"
+
+#include "gputopo/placement.hpp"
+#include "util/collections.hpp"
+
+namespace gputopo {
+namespace {
+
+constexpr double management_gbps = 3.2;  // up to 25 Gb/s
+
+enum class Reach { same_switch, common_switch, numa_node, package, far };
+
+// Under a common switch, the second number is how many levels above the GPU the paths meet.
+using NicDistance = std::pair<Reach, int>;
+
+bool is_rdma(const Nic& nic) {
+  return nic.kind == NicKind::infiniband || nic.kind == NicKind::roce ||
+         nic.kind == NicKind::slingshot || nic.kind == NicKind::efa;
+}
+
+// Where the port's own speed is unknown, its PCIe link bounds it.
+std::optional<double> port_speed(const Topology& topology, const Nic& nic) {
+  if (nic.peak) return nic.peak->gbps;
+  const Rate link = topology.uplink(nic.part)->peak;
+  return link.origin == Origin::assumed ? std::nullopt : std::optional(link.gbps);
+}
+
+bool is_below(const Topology& topology, PartId part, PartId ancestor) {
+  for (auto at = topology.part(part).parent; at; at = topology.part(*at).parent) {
+    if (*at == ancestor) return true;
+  }
+  return false;
+}
+
+NicDistance nic_distance(const Topology& topology, const Site& site, const Nic& nic) {
+  if (!site.parent || nic.unplaced) return {Reach::far, 0};
+  const PartId root = topology.root_of(*site.parent);
+  const PartId nic_root = topology.root_of(nic.part);
+  if (root != nic_root) {
+    const auto package = topology.part(root).package;
+    return {package && package == topology.part(nic_root).package ? Reach::package : Reach::far, 0};
+  }
+  int levels = 0;
+  for (PartId at = *site.parent; at != root; at = topology.part(at).parent.value_or(root)) {
+    if (levels == 0 && topology.part(nic.part).parent == at) return {Reach::same_switch, 0};
+    if (is_below(topology, nic.part, at)) return {Reach::common_switch, levels};
+    ++levels;
+  }
+  return {Reach::numa_node, 0};
+}
+
+}  // namespace
+
+ComputePorts::ComputePorts(const Topology& topology, int host) : topology_(topology) {
+  const auto nics = topology.nics();
+  bool rdma_fitted = false;
+  for (int port = 0; port < count_of(nics); ++port) {
+    const Nic& nic = nics[port];
+    if (topology.part(nic.part).host != host || nic.kind == NicKind::virtual_interface) continue;
+    rdma_fitted = rdma_fitted || is_rdma(nic);
+    if (nic.state != PortState::down) ports_.push_back(port);
+  }
+  const double fastest = fastest_of(ports_);
+  std::erase_if(ports_, [&](int port) {
+    const auto speed = port_speed(topology, nics[port]);
+    if (!speed || *speed > management_gbps) return false;
+    return is_outrun(port, fastest) || (rdma_fitted && !is_rdma(nics[port]));
+  });
+  if (std::ranges::any_of(ports_, [&](int port) { return is_rdma(nics[port]); })) {
+    std::erase_if(ports_, [&](int port) { return nics[port].kind == NicKind::ethernet; });
+  }
+  fastest_ = fastest_of(ports_);
+}
+
+// A PCIe link is only a bound, so it counts only where no port tells its speed.
+double ComputePorts::fastest_of(const std::vector<int>& ports) const {
+  double told = 0;
+  double bound = 0;
+  for (const int port : ports) {
+    const Nic& nic = topology_.nics()[port];
+    double& fastest = nic.peak ? told : bound;
+    fastest = std::max(fastest, port_speed(topology_, nic).value_or(0));
+  }
+  return told > management_gbps ? told : std::max(told, bound);
+}
+
+bool ComputePorts::is_outrun(int port, double fastest) const {
+  constexpr double under_half = 0.49;  // a PCIe generation is not quite half of the next
+  return port_speed(topology_, topology_.nics()[port]).value_or(fastest) < under_half * fastest;
+}
+
+std::vector<int> ComputePorts::nearest_to(const Site& site) const {
+  std::vector<int> nearest;
+  NicDistance least{Reach::far, 0};
+  for (const int port : ports_) {
+    const NicDistance distance = nic_distance(topology_, site, topology_.nics()[port]);
+    // A port on the GPU's own switch was put there for it, even if one elsewhere is faster.
+    if (distance > least || (distance.first > Reach::common_switch && is_outrun(port, fastest_))) {
+      continue;
+    }
+    if (distance < least) nearest.clear();
+    least = distance;
+    nearest.push_back(port);
+  }
+  const double fastest = fastest_of(nearest);
+  std::erase_if(nearest, [&](int port) { return is_outrun(port, fastest); });
+  return nearest;
+}
+
+std::vector<int> nearest_nics(const Topology& topology, const Gpu& gpu) {
+  return ComputePorts(topology, topology.part(gpu.part).host).nearest_to(site_of(topology, gpu));
+}
+
+}  // namespace gputopo
