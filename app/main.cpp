@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
                               catalog_command(),
                               select_command(),
                               run_command(),
+                              bind_command(),
                               explore_command(),
                               capture_command(),
                               export_command(),

@@ -11,7 +11,6 @@
 #include "gputopo/job.hpp"
 
 namespace gputopo::app {
-namespace {
 
 // -t is the way round a machine that cannot be read, so that must not stop the job.
 Topology live_or_empty() {
@@ -22,8 +21,6 @@ Topology live_or_empty() {
     return Topology(Machine{.hosts = {Host{}}});
   }
 }
-
-}  // namespace
 
 std::vector<Flag> with_source_flags(std::vector<Flag> flags) {
   flags.insert(

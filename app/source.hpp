@@ -22,6 +22,9 @@ Topology load_gpus(const Arguments& arguments);
 /// The same, for starting a job here: a source must fit the GPUs that are really there.
 Topology load_for_launch(const Arguments& arguments);
 
+/// The live machine, or an empty one with a warning if it cannot be read.
+Topology live_or_empty();
+
 /// The host of the topology that this process is taken to run on.
 int this_host(const Topology& topology);
 

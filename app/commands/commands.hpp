@@ -8,6 +8,7 @@ Command show_command();
 Command catalog_command();
 Command select_command();
 Command run_command();
+Command bind_command();
 Command explore_command();
 Command capture_command();
 Command export_command();

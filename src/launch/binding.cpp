@@ -1,0 +1,274 @@
+// Turns what a rank can see of its job into the one request that every rank of the node makes.
+
+#include "gputopo/binding.hpp"
+
+#include <fmt/format.h>
+
+#include "gputopo/error.hpp"
+#include "launch/launchers.hpp"
+#include "launch/rank_environment.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+bool is_launcher_process(const Process& process) {
+  const auto named = [&](const char* start) { return process.name.starts_with(start); };
+  return std::ranges::any_of(
+      std::vector{"mpirun", "mpiexec", "orte", "prte", "hydra_", "torchrun", "pt_elastic"}, named);
+}
+
+bool slurm_binds_gpus(const Environment& environment) {
+  const auto asked = [&](const char* name) {
+    const auto value = variable_text(environment, name);
+    return !value.empty() && !value.ends_with("none");
+  };
+  return std::ranges::any_of(std::vector{"SLURM_GPUS_PER_TASK", "SLURM_NTASKS_PER_GPU",
+                                         "SLURM_GPU_BIND", "SLURM_TRES_BIND"},
+                             asked);
+}
+
+class NodePlanner {
+ public:
+  NodePlanner(const Topology& topology, const BindRequest& request, const Surroundings& around,
+              const std::optional<LocalRank>& local)
+      : topology_(topology),
+        request_(request),
+        around_(around),
+        environment_(around.self.environment),
+        local_(local),
+        ranks_(request.ranks || !local ? request.ranks : local->size) {}
+
+  NodeBinding plan() {
+    if (local_ && ranks_ && local_->rank >= *ranks_) {
+      throw InputError(fmt::format("the local rank is {}, but the node has only {}; raise --ranks",
+                                   local_->rank, counted(*ranks_, "rank")));
+    }
+    find_gpus();
+    own_gpus_ = was_given_own_gpus();
+    find_cpus();
+    Placement placement = place();
+    notes_.insert(notes_.end(), placement.notes.begin(), placement.notes.end());
+    NodeBinding node;
+    for (const RankPlacement& rank : placement.ranks) {
+      node.ranks.push_back({rank, variables_of(rank, placement)});
+    }
+    node.notes = notes_;
+    return node;
+  }
+
+ private:
+  void note_once(const std::string& note) {
+    if (!has(notes_, note)) notes_.push_back(note);
+  }
+
+  void find_gpus() {
+    visibility_ = allocated_gpus(topology_, environment_, request_.host);
+    if (visibility_.ambiguous) throw Unavailable(join(visibility_.notes, "; "));
+    notes_ = visibility_.notes;
+    gpus_ = visibility_.masks.empty() ? sorted_unique(visibility_.gpus) : visibility_.gpus;
+    const auto is_amd = [&](int index) { return topology_.gpu(index).vendor == Vendor::amd; };
+    const auto amd_count = std::ranges::count_if(gpus_, is_amd);
+    node_gpus_ = hidden_gpu_count(topology_);
+    for (const Gpu& gpu : topology_.gpus()) {
+      node_gpus_ += topology_.part(gpu.part).host == request_.host ? 1 : 0;
+    }
+    part_of_node_ = count_of(gpus_) < node_gpus_;
+    if (amd_count == 0 || amd_count == count_of(gpus_)) return;
+    const bool amd = 2 * amd_count > count_of(gpus_);
+    std::erase_if(gpus_, [&](int index) { return is_amd(index) != amd; });
+    notes_.push_back(
+        fmt::format("there are GPUs of two vendors; using {}'s", amd ? "AMD" : "NVIDIA"));
+  }
+
+  // Whether there is a sign that the other ranks of the node see just what this one sees.
+  bool all_ranks_see_these_gpus() const {
+    if (local_->launcher == Launcher::slurm) {
+      return !slurm_binds_gpus(environment_) &&
+             parse_int(variable_text(environment_, "SLURM_GPUS_ON_NODE")) == count_of(gpus_) &&
+             environment_.contains("SLURM_STEP_GPUS");
+    }
+    if (!local_->starter) return false;
+    const Process& starter = *local_->starter;
+    if (visibility_.masks.empty()) {
+      return is_launcher_process(starter) && starter.cgroup == around_.self.cgroup;
+    }
+    return allocated_gpus(topology_, starter.environment, request_.host).masks == visibility_.masks;
+  }
+
+  bool was_given_own_gpus() const {
+    if (!local_ || ranks_ == 1 || !part_of_node_ || gpus_.empty()) return false;
+    const int count = count_of(gpus_);
+    if (local_->launcher == Launcher::slurm && slurm_binds_gpus(environment_)) {
+      const auto per_task = split(variable_text(environment_, "SLURM_GPUS_PER_TASK"), ':').back();
+      if (parse_int(per_task) == count) return true;
+    }
+    // Sharing out is safe either way: each rank takes its own piece of the GPU's cores.
+    if (request_.surplus == Surplus::share) return false;
+    return count == request_.gpus_per_rank && !all_ranks_see_these_gpus();
+  }
+
+  void find_cpus() {
+    cpus_ = request_.cpus;
+    const CpuSet known = cpus_of_host(topology_, request_.host);
+    if (known.empty()) return;
+    // Ranks that share a GPU without knowing who else does would all take the same cores.
+    const std::int64_t wanted = std::int64_t{ranks_.value_or(node_gpus_)} * count_of(gpus_);
+    if (own_gpus_ && wanted > node_gpus_) {
+      leave_cpus_ = true;
+      notes_.emplace_back(
+          "the launcher gave ranks the same GPU; add --surplus share to bind cores");
+    }
+    if (!request_.cpus_are_local) {
+      if (local_ && !cpus_) cpus_ = known;  // a capture's allowed CPUs were some other job's
+      return;
+    }
+    const JobCpus job = job_cpus(around_, local_);
+    const bool bound_by_slurm =
+        local_ && local_->launcher == Launcher::slurm && job.cpus != around_.self.affinity;
+    // Shares of the whole node would leave most of a small step's CPUs idle.
+    if (job.rank_only || (own_gpus_ && bound_by_slurm && wanted < node_gpus_ && !cpus_)) {
+      leave_cpus_ = true;
+      notes_.emplace_back("each rank keeps the CPUs that its launcher bound it to");
+      cpus_ = known;
+      return;
+    }
+    cpus_ = job.cpus & cpus_.value_or(known);
+    if (cpus_->empty()) {
+      throw InputError(fmt::format("the job may use CPUs {}, and {} has none of them",
+                                   job.cpus.str(), request_.cpus ? "--cpus" : "the topology"));
+    }
+  }
+
+  Placement place() const {
+    const bool has_every_cpu = !cpus_ || cpus_->includes(cpus_of_host(topology_, request_.host));
+    const bool may_be_own = local_ && ranks_ != 1 && count_of(gpus_) == request_.gpus_per_rank &&
+                            !all_ranks_see_these_gpus();
+    PlacementRequest asked{.ranks = own_gpus_ ? 1 : ranks_,
+                           .gpus_per_rank = own_gpus_ ? count_of(gpus_) : request_.gpus_per_rank,
+                           .surplus = request_.surplus,
+                           .host = request_.host,
+                           .gpus = gpus_,
+                           .cpus = cpus_};
+    // A job that was given some of the CPUs has them to itself.
+    asked.keep_to_share =
+        part_of_node_ && !gpus_.empty() && (own_gpus_ || may_be_own || has_every_cpu);
+    Placement placement = place_or_name_masks(asked);
+    if (own_gpus_) {
+      placement.ranks.front().local_rank = local_->rank;
+      placement.ranks.front().gpus = gpus_;
+    } else if (local_ && local_->rank >= count_of(placement.ranks)) {
+      throw Unavailable(
+          fmt::format("the GPUs serve {}, and this is local rank {}; give --ranks, with --surplus "
+                      "none or share",
+                      counted(count_of(placement.ranks), "rank"), local_->rank));
+    }
+    if (leave_cpus_) {
+      for (RankPlacement& rank : placement.ranks) leave_on_own_cpus(rank);
+    }
+    return placement;
+  }
+
+  Placement place_or_name_masks(const PlacementRequest& asked) const {
+    try {
+      return place_ranks(topology_, asked);
+    } catch (const Unavailable& error) {
+      if (visibility_.masks.empty()) throw;
+      throw Unavailable(
+          fmt::format("{} (under {})", error.what(), join(visibility_.masks, " and ")));
+    }
+  }
+
+  // The kernel's default, memory near the running thread, then suits it best.
+  void leave_on_own_cpus(RankPlacement& rank) const {
+    rank.numa.reset();
+    rank.cpus = {};
+    if (!request_.cpus_are_local || !local_ || rank.local_rank != local_->rank) return;
+    const CpuSet& own = around_.self.affinity;
+    rank.cpus = own & request_.cpus.value_or(own);
+  }
+
+  bool shows_peers() const {
+    if (request_.visible) return request_.visible == Visible::all;
+    return local_ && parse_int(variable_text(environment_, "LOCAL_RANK")) == local_->rank;
+  }
+
+  // Each rank's first GPU in order of rank, then their second ones, and so on.
+  std::vector<int> with_peers(const RankPlacement& rank, const Placement& placement) {
+    std::vector<int> shown;
+    for (std::size_t turn = 0; turn < rank.gpus.size(); ++turn) {
+      for (const RankPlacement& peer : placement.ranks) {
+        if (turn < peer.gpus.size() && !has(shown, peer.gpus[turn])) {
+          shown.push_back(peer.gpus[turn]);
+        }
+      }
+    }
+    std::iter_swap(std::ranges::find(shown, rank.gpus.front()),
+                   shown.begin() + rank.local_rank % count_of(shown));
+    if (own_gpus_ || rank.local_rank >= count_of(shown)) {
+      note_once("some ranks see too few GPUs to have a device LOCAL_RANK; use GPUTOPO_DEVICES");
+    }
+    return shown;
+  }
+
+  EnvironmentChanges variables_of(const RankPlacement& rank, const Placement& placement) {
+    const bool peers = shows_peers() && !rank.gpus.empty();
+    const std::vector<int> shown = peers ? with_peers(rank, placement) : rank.gpus;
+    EnvironmentChanges changes;
+    if (request_.masks_optional && !shown.empty() &&
+        topology_.gpu(shown.front()).vendor == Vendor::unknown) {
+      note_once("the source does not tell the GPUs' vendor, and so which mask to set");
+    } else {
+      changes = rank_mask(topology_, shown, request_, environment_);
+    }
+    changes.merge(nic_variables(topology_, rank.nics, request_, environment_, notes_));
+    if (peers || environment_.contains("GPUTOPO_DEVICES")) {
+      std::vector<int> ordinals;
+      for (const int gpu : rank.gpus) {
+        ordinals.push_back(static_cast<int>(std::ranges::find(shown, gpu) - shown.begin()));
+      }
+      changes["GPUTOPO_DEVICES"] = comma_list(ordinals);
+    }
+    return changes;
+  }
+
+  const Topology& topology_;
+  const BindRequest& request_;
+  const Surroundings& around_;
+  const Environment& environment_;
+  const std::optional<LocalRank>& local_;
+  std::optional<int> ranks_;
+
+  Visibility visibility_;
+  std::vector<int> gpus_;
+  int node_gpus_ = 0;          // hidden ones included
+  bool part_of_node_ = false;  // a mask or cgroup leaves only some of them
+  bool own_gpus_ = false;      // `gpus_` are this rank's alone
+  std::optional<CpuSet> cpus_;
+  bool leave_cpus_ = false;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace
+
+CpuSet cpus_of_host(const Topology& topology, int host) {
+  std::vector<int> cpus;
+  for (const Part& part : topology.parts()) {
+    if (part.host == host) cpus.insert(cpus.end(), part.cpus.begin(), part.cpus.end());
+  }
+  for (const CpuSet& core : topology.hosts()[host].cores) {
+    cpus.insert(cpus.end(), core.begin(), core.end());
+  }
+  return CpuSet(sorted_unique(cpus));
+}
+
+NodeBinding plan_binding(const Topology& topology, const BindRequest& request,
+                         const Surroundings& around, const std::optional<LocalRank>& local) {
+  if (request.host < 0 || request.host >= count_of(topology.hosts())) {
+    throw InputError(fmt::format("{} has no host {}", topology.name(), request.host));
+  }
+  return NodePlanner(topology, request, around, local).plan();
+}
+
+}  // namespace gputopo

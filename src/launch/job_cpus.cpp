@@ -1,0 +1,87 @@
+// A rank's affinity is often less than its job's CPUs, and its cpuset can be more.
+
+#include <fmt/format.h>
+
+#include "launch/launchers.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+// One hex number of any length, with or without `0x`.
+CpuSet slurm_mask(std::string_view text) {
+  if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
+  std::vector<int> cpus;
+  for (int place = 0; place < count_of(text); ++place) {
+    const auto digit = parse_unsigned(text.substr(text.size() - 1 - place, 1), 16);
+    if (!digit) return {};
+    for (int bit = 0; bit < 4; ++bit) {
+      if ((*digit >> bit & 1U) != 0) cpus.push_back(4 * place + bit);
+    }
+  }
+  return CpuSet(std::move(cpus));
+}
+
+// Where Slurm binds tasks, it tells each the masks of all on the node.
+CpuSet cpus_of_slurm_tasks(const Environment& environment, const std::optional<int>& tasks) {
+  const auto type = variable_text(environment, "SLURM_CPU_BIND_TYPE");
+  const bool by_number = type.starts_with("map_cpu");
+  if (!by_number && !type.starts_with("mask_cpu")) return {};
+  CpuSet cpus;
+  std::int64_t served = 0;
+  for (const auto entry : split(variable_text(environment, "SLURM_CPU_BIND_LIST"), ',')) {
+    if (tasks && served >= *tasks) break;
+    const auto pieces = split(entry, '*');  // `0xf*2` serves two tasks
+    served += pieces.size() > 1 ? parse_int(pieces[1]).value_or(1) : 1;
+    if (!by_number) {
+      cpus = cpus | slurm_mask(pieces.front());
+    } else if (const int cpu = parse_int(pieces.front()).value_or(-1); cpu >= 0) {
+      cpus = cpus | CpuSet({cpu});
+    }
+  }
+  return cpus;
+}
+
+// Without cgroups, nothing keeps a process of a Slurm job off the CPUs of other jobs.
+bool slurm_gave(const Surroundings& around, const CpuSet& cpus) {
+  const Environment& environment = around.self.environment;
+  if (parse_int(variable_text(environment, "SLURM_CPUS_ON_NODE")) >= cpus.size()) return true;
+  if (cpus != around.reachable_cpus) return true;  // Slurm or the user narrowed the launcher
+  const auto job = fmt::format("/job_{}/", variable_text(environment, "SLURM_JOB_ID"));
+  return cpus != around.online_cpus && contains(around.self.cgroup, job);
+}
+
+JobCpus cpus_of_slurm_step(const Surroundings& around, const LocalRank& local) {
+  const Environment& environment = around.self.environment;
+  const CpuSet& own = around.self.affinity;
+  const CpuSet listed = cpus_of_slurm_tasks(environment, local.size) & around.reachable_cpus;
+  if (listed.includes(own)) return {listed};
+  if (own == around.reachable_cpus || local.size == 1) return {own};
+  if (slurm_gave(around, around.reachable_cpus)) return {around.reachable_cpus};
+  const auto on_node = parse_int(variable_text(environment, "SLURM_CPUS_ON_NODE"));
+  return {own, !on_node || own.size() < *on_node};
+}
+
+}  // namespace
+
+JobCpus job_cpus(const Surroundings& around, const std::optional<LocalRank>& local) {
+  const Environment& environment = around.self.environment;
+  const CpuSet& own = around.self.affinity;
+  // torchrun's workers all inherit one affinity.
+  if (!local || !local->launcher || local->launcher == Launcher::torchrun) return {own};
+  if (local->launcher == Launcher::slurm) return cpus_of_slurm_step(around, *local);
+
+  // The launcher's own affinity is the job's, as it was before any rank was bound.
+  CpuSet wider = local->starter ? local->starter->affinity & around.reachable_cpus : CpuSet();
+  if (wider.empty()) wider = around.reachable_cpus;
+  if (wider == own) return {own};
+  // `mpirun --cpu-set` counts in hwloc's logical numbers, and leaves mpirun itself unbound.
+  const bool limited = environment.contains("OMPI_MCA_hwloc_base_cpu_set") ||
+                       environment.contains("OMPI_MCA_hwloc_base_cpu_list");
+  const bool in_slurm = environment.contains("SLURM_JOB_ID") || environment.contains("SLURM_JOBID");
+  if (limited || (in_slurm && !slurm_gave(around, wider))) return {own, true};
+  return {wider};
+}
+
+}  // namespace gputopo

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "gputopo/binding.hpp"
+#include "util/json.hpp"
+
+/// A node's plan, as `bind` prints it.
+namespace gputopo {
+
+std::string binding_table(const Topology& topology, const NodeBinding& node);
+/// srun's `--cpu-bind` flag. Throws Unavailable if a rank's CPUs are not known.
+std::string binding_srun_flag(const NodeBinding& node);
+Json binding_json(const Topology& topology, const NodeBinding& node);
+
+}  // namespace gputopo
