@@ -1,6 +1,5 @@
 """What the library learns from CUDA and HIP, through their stand-ins."""
 
-import ctypes.util
 import subprocess
 from pathlib import Path
 
@@ -28,7 +27,7 @@ def identities(env, **variables):
 
 
 def test_a_machine_with_no_driver_has_no_gpus():
-    if Path("/dev/kfd").exists() or ctypes.util.find_library("cuda"):
+    if Path("/dev/kfd").exists() or Path("/dev/nvidiactl").exists():
         pytest.skip("this machine has a GPU driver")
     assert rows({}) == []
 

@@ -86,9 +86,9 @@ class Matcher {
   std::size_t steps_ = 0;
 };
 
-// Enough for any views of a node with 64 GPUs.
+// No search takes more steps than its group has entries, so this covers 64 ranks that see 64 GPUs.
 std::size_t steps_allowed_in_order(const ViewGraph::Group& group) {
-  return (std::size_t{1} << 18) + 3 * group.entries;
+  return (std::size_t{1} << 18) + group.entries;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 namespace gputopo {
 namespace {
@@ -10,40 +11,52 @@ namespace {
 // An open hash table, since std::unordered_map allocates once for each of millions of GPUs.
 class GpuNumbers {
  public:
-  int count() const { return static_cast<int>(known_.size()); }
+  int count() const { return count_; }
 
-  int number_of(const GpuUuid& uuid) {
-    if (known_.size() * 2 >= slots_.size()) grow();
-    int& slot = slot_of(uuid);
-    if (slot == vacant) {
-      slot = count();
-      known_.push_back(uuid);
+  // Where ranks are dealt to nodes in turn, each look-up misses the cache, so they are overlapped.
+  void append_numbers(const std::vector<GpuUuid>& uuids, std::vector<int>& numbers) {
+    while ((count_ + uuids.size()) * 4 > slots_.size() * 3) grow();
+    hashes_.clear();
+    for (const GpuUuid& uuid : uuids) {
+      hashes_.push_back(std::hash<GpuUuid>{}(uuid));
+      __builtin_prefetch(&slots_[hashes_.back() & (slots_.size() - 1)]);
     }
-    return slot;
+    for (std::size_t at = 0; at < uuids.size(); ++at) {
+      Slot& slot = slot_of(uuids[at], hashes_[at]);
+      if (slot.number == vacant) slot = {uuids[at].bytes, count_++};
+      numbers.push_back(slot.number);
+    }
   }
 
  private:
   static constexpr int vacant = -1;
 
-  int& slot_of(const GpuUuid& uuid) {
-    const std::size_t mask = slots_.size() - 1;
-    const auto holds_another = [&](int slot) {
-      // GCC inlines this, but not the comparison of two arrays.
-      return slot != vacant &&
-             std::memcmp(known_[slot].bytes.data(), uuid.bytes.data(), sizeof uuid.bytes) != 0;
-    };
-    std::size_t at = std::hash<GpuUuid>{}(uuid)&mask;
-    while (holds_another(slots_[at])) at = (at + 1) & mask;
-    return slots_[at];
+  struct Slot {
+    decltype(GpuUuid::bytes) bytes{};
+    int number = vacant;
+  };
+
+  Slot& slot_of(const GpuUuid& uuid, std::size_t hash) {
+    for (;; ++hash) {
+      Slot& slot = slots_[hash & (slots_.size() - 1)];
+      if (slot.number == vacant ||
+          std::memcmp(slot.bytes.data(), uuid.bytes.data(), sizeof uuid.bytes) == 0) {
+        return slot;
+      }
+    }
   }
 
   void grow() {
-    slots_.assign(std::max<std::size_t>(64, slots_.size() * 2), vacant);
-    for (int number = 0; number < count(); ++number) slot_of(known_[number]) = number;
+    const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(slots_.size() * 2));
+    for (const Slot& slot : old) {
+      const GpuUuid uuid{slot.bytes};
+      if (slot.number != vacant) slot_of(uuid, std::hash<GpuUuid>{}(uuid)) = slot;
+    }
   }
 
-  std::vector<int> slots_;  // Its size is a power of two.
-  std::vector<GpuUuid> known_;
+  std::vector<Slot> slots_ = std::vector<Slot>(64);  // Always a power of two.
+  std::vector<std::size_t> hashes_;
+  int count_ = 0;
 };
 
 }  // namespace
@@ -60,9 +73,7 @@ void ViewGraph::number_gpus(std::span<const std::vector<GpuUuid>> views) {
   for (const auto& uuids : views) starts_.push_back(starts_.back() + uuids.size());
   entries_.reserve(starts_.back());
   GpuNumbers numbers;
-  for (const auto& uuids : views) {
-    for (const GpuUuid& uuid : uuids) entries_.push_back(numbers.number_of(uuid));
-  }
+  for (const auto& uuids : views) numbers.append_numbers(uuids, entries_);
   gpu_count_ = numbers.count();
 }
 

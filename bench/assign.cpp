@@ -1,0 +1,64 @@
+#include "gputopo/assign.hpp"
+
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <cstring>
+#include <random>
+
+#include "gputopo/limits.hpp"
+
+namespace {
+
+constexpr int gpus_seen = 8;
+
+// The number of the GPU that a rank sees at an ordinal.
+using ViewPattern = int (*)(int rank, int ordinal, int ranks);
+
+int equal_views(int rank, int ordinal, int /*ranks*/) { return rank - rank % gpus_seen + ordinal; }
+
+int rotated_views(int rank, int ordinal, int ranks) {
+  return equal_views(rank, (rank / 2 + ordinal) % gpus_seen, ranks);
+}
+
+int surplus_views(int rank, int ordinal, int ranks) {
+  return equal_views(rank / 2, ordinal, ranks);
+}
+
+// Each rank prefers the GPUs of later ranks, and the last ones have to move all of the others.
+int chained_views(int rank, int ordinal, int ranks) {
+  return std::min(rank + gpus_seen - 1 - ordinal, ranks - 1);
+}
+
+void assign(benchmark::State& state, ViewPattern pattern, bool shuffled) {
+  const auto ranks = static_cast<int>(state.range());
+  std::vector views(ranks, std::vector<gputopo::GpuUuid>(gpus_seen));
+  int gpus = 0;
+  for (int rank = 0; rank < ranks; ++rank) {
+    for (int ordinal = 0; ordinal < gpus_seen; ++ordinal) {
+      const int gpu = pattern(rank, ordinal, ranks);
+      std::memcpy(views[rank][ordinal].bytes.data(), &gpu, sizeof gpu);
+      gpus = std::max(gpus, gpu + 1);
+    }
+  }
+  if (shuffled) std::shuffle(views.begin(), views.end(), std::mt19937(ranks));
+  std::vector<std::optional<int>> ordinals;
+  while (state.KeepRunning()) ordinals = gputopo::assign_gpus(views);
+  if (ranks - std::count(ordinals.begin(), ordinals.end(), std::nullopt) != gpus) {
+    state.SkipWithError("a GPU was left unused");
+  }
+}
+
+void rank_counts(benchmark::internal::Benchmark* run) {
+  run->RangeMultiplier(4)->Range(1 << 14, gputopo::limits::ranks)->MinTime(0.2);
+  run->Unit(benchmark::kMillisecond);
+}
+
+BENCHMARK_CAPTURE(assign, equal, equal_views, false)->Apply(rank_counts);
+BENCHMARK_CAPTURE(assign, rotated, rotated_views, false)->Apply(rank_counts);
+BENCHMARK_CAPTURE(assign, surplus, surplus_views, false)->Apply(rank_counts);
+BENCHMARK_CAPTURE(assign, scattered, rotated_views, true)->Apply(rank_counts);
+BENCHMARK_CAPTURE(assign, chain, chained_views, false)->Apply(rank_counts);
+BENCHMARK_CAPTURE(assign, scattered_chain, chained_views, true)->Apply(rank_counts);
+
+}  // namespace
