@@ -3,6 +3,7 @@ project(gputopo VERSION 0.1.0 LANGUAGES CXX)
 
 option(GPUTOPO_TESTS "Build the tests" OFF)
 option(GPUTOPO_BENCHMARKS "Build the benchmarks" OFF)
+option(GPUTOPO_MPI "Build gputopo-mpi and gputopo::mpi if MPI is found" ON)
 option(GPUTOPO_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -49,6 +50,19 @@ target_include_directories(gputopo_internal INTERFACE src)
 target_link_libraries(gputopo_internal INTERFACE gputopo fmt::fmt)
 
 add_subdirectory(app)
+
+# MPI stays out of the library: gputopo/mpi.hpp is compiled by whoever includes it.
+if(GPUTOPO_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Leave out MPI's withdrawn C++ bindings")
+  find_package(MPI 3 COMPONENTS CXX)
+endif()
+if(GPUTOPO_MPI AND MPI_CXX_FOUND)
+  add_library(gputopo_mpi INTERFACE)
+  add_library(gputopo::mpi ALIAS gputopo_mpi)
+  target_link_libraries(gputopo_mpi INTERFACE gputopo MPI::MPI_CXX)
+  add_subdirectory(app/mpi)
+endif()
+
 if(GPUTOPO_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -23,7 +23,6 @@ dependencies:
   - gmock
   - graphviz
   - gtest
-  - iproute2
   - openmpi
   - pip
   - pytest

@@ -6,10 +6,20 @@
 #include "util/text.hpp"
 
 namespace gputopo::app {
+namespace {
 
-void print(std::string_view text) { write_file("-", text); }
+bool silenced = false;
+
+}  // namespace
+
+void silence() { silenced = true; }
+
+void print(std::string_view text) {
+  if (!silenced) write_file("-", text);
+}
 
 void tell(std::string_view line) {
+  if (silenced) return;
   std::fputs(("gputopo: " + printable(line) + "\n").c_str(), stderr);
 }
 

@@ -12,5 +12,7 @@ void print(std::string_view text);
 void tell(std::string_view line);
 void warn(std::string_view line);
 void warn_all(const std::vector<std::string>& lines);
+/// Makes all of these print nothing, for the ranks of a job that leave the talking to rank 0.
+void silence();
 
 }  // namespace gputopo::app

@@ -45,6 +45,7 @@ def build(prefix: Path, folder: Path, stage: Path, jobs: str) -> None:
         f"-DCMAKE_CXX_COMPILER={prefix}/bin/{platform.machine()}-conda-linux-gnu-g++",
         f"-DCMAKE_PREFIX_PATH={prefix}",
         f"-DCMAKE_INSTALL_RPATH={prefix}/lib",
+        "-DGPUTOPO_MPI=OFF",
         "-DCMAKE_IGNORE_PREFIX_PATH=/usr;/",
     ]
     for words in (

@@ -11,5 +11,13 @@ target_compile_options(unit_tests PRIVATE -O0)
 
 add_subdirectory(standins)
 
+if(TARGET gputopo::mpi)
+  add_executable(mpi_assign_gpu mpi/assign_gpu.cpp)
+  target_link_libraries(mpi_assign_gpu PRIVATE gputopo::mpi)
+  target_compile_options(mpi_assign_gpu PRIVATE -O0)
+elseif(GPUTOPO_MPI AND GPUTOPO_REQUIRE_STANDINS)
+  message(FATAL_ERROR "The tests need MPI. Install Open MPI, or set GPUTOPO_MPI=OFF.")
+endif()
+
 add_test(NAME unit COMMAND unit_tests)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")

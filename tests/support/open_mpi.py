@@ -4,10 +4,17 @@ import functools
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
-LOOPBACK_UP = ("sh", "-c", 'ip link set lo up && exec "$@"', "sh")
+# What `ip link set lo up` does, since conda-forge has no iproute2.
+RAISE_LOOPBACK = """
+import fcntl, socket, struct
+SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+"""
+LOOPBACK_UP = ("sh", "-c", '"$0" -Sc "$1" && shift && exec "$@"', sys.executable, RAISE_LOOPBACK)
 SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -32,14 +39,10 @@ def find_launcher():
 class OpenMpi:
     def __init__(self, kept_variables):
         self.environment = {name: os.environ[name] for name in kept_variables if name in os.environ}
-        self.environment["PATH"] = os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
         self.launcher = find_launcher()
         self.isolation = self.find_isolation()
 
     def find_isolation(self):
-        for tool in ("unshare", "ip"):
-            if not shutil.which(tool, path=self.environment["PATH"]):
-                pytest.fail(f"{tool} is not installed; 'make test' installs it")
         run = functools.partial(subprocess.run, capture_output=True, env=self.environment)
         for flags in ("-n", "-rn"):
             words = ("unshare", flags, *LOOPBACK_UP)

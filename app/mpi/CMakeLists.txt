@@ -1,0 +1,5 @@
+file(GLOB mpi_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(gputopo_mpi_command ${mpi_sources})
+set_target_properties(gputopo_mpi_command PROPERTIES OUTPUT_NAME gputopo-mpi)
+target_link_libraries(gputopo_mpi_command PRIVATE gputopo_app gputopo::mpi)
+install(TARGETS gputopo_mpi_command COMPONENT mpi)
