@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <random>
 
 #include "gputopo/limits.hpp"
@@ -33,15 +34,17 @@ int chained_views(int rank, int ordinal, int ranks) {
 void assign(benchmark::State& state, ViewPattern pattern, bool shuffled) {
   const auto ranks = static_cast<int>(state.range());
   std::vector views(ranks, std::vector<gputopo::GpuUuid>(gpus_seen));
+  std::vector<int> places(ranks);
+  std::iota(places.begin(), places.end(), 0);
+  if (shuffled) std::shuffle(places.begin(), places.end(), std::mt19937(ranks));
   int gpus = 0;
   for (int rank = 0; rank < ranks; ++rank) {
     for (int ordinal = 0; ordinal < gpus_seen; ++ordinal) {
-      const int gpu = pattern(rank, ordinal, ranks);
+      const int gpu = pattern(places[rank], ordinal, ranks);
       std::memcpy(views[rank][ordinal].bytes.data(), &gpu, sizeof gpu);
       gpus = std::max(gpus, gpu + 1);
     }
   }
-  if (shuffled) std::shuffle(views.begin(), views.end(), std::mt19937(ranks));
   std::vector<std::optional<int>> ordinals;
   while (state.KeepRunning()) ordinals = gputopo::assign_gpus(views);
   if (ranks - std::count(ordinals.begin(), ordinals.end(), std::nullopt) != gpus) {

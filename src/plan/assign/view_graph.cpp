@@ -87,9 +87,12 @@ void ViewGraph::find_groups() {
   std::vector<int> first_to_see;
   first_to_see.reserve(gpu_count_);
   for (int rank = 0; rank < rank_count(); ++rank) {
+    int joined = rank;
     for (const int gpu : view(rank)) {
       if (gpu == std::ssize(first_to_see)) first_to_see.push_back(rank);
-      const int ours = root(rank), theirs = root(first_to_see[gpu]);
+      if (first_to_see[gpu] == joined) continue;
+      joined = first_to_see[gpu];
+      const int ours = root(rank), theirs = root(joined);
       leader_[std::max(ours, theirs)] = std::min(ours, theirs);
     }
   }
