@@ -20,7 +20,7 @@ $(if $(filter test,$(1)),@scripts/fetch-headers "$(BUILD)")
     "environment is active ('conda deactivate' leaves it)." >&2; exit 1; }
 endef
 
-.PHONY: all demo test bench dist lint format clean
+.PHONY: all demo test test-cluster bench dist lint format clean
 .NOTPARALLEL:
 
 all:
@@ -36,6 +36,12 @@ test:
 	$(COMPILE)
 	ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error
 	GPUTOPO_BUILD_DIR="$$(realpath "$(BUILD)")" scripts/pytest tests/command
+
+test-cluster:
+	$(call configure,test cluster,-DGPUTOPO_TESTS=ON -DGPUTOPO_REQUIRE_STANDINS=ON)
+	$(COMPILE) --target gputopo_command nvml_standin
+	@scripts/fetch-torch "$(BUILD)"
+	tests/cluster/run "$(BUILD)"
 
 bench:
 	$(call configure,bench,-DGPUTOPO_BENCHMARKS=ON)
