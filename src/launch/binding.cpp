@@ -29,6 +29,24 @@ bool slurm_binds_gpus(const Environment& environment) {
                              asked);
 }
 
+// Inside sbatch, MPICH writes the batch script's masks over those that Slurm set on each other
+// node, where the job may have other GPUs. Its daemon there still has the right ones.
+Environment with_masks_of_this_node(Environment own, const std::optional<LocalRank>& local) {
+  if (!local || !local->starter || local->launcher != Launcher::mpich) return own;
+  const Environment& daemon = local->starter->environment;
+  const std::string batch(variable_text(own, "SLURM_JOB_GPUS"));
+  const auto step = variable_text(daemon, "SLURM_STEP_GPUS");
+  if (batch.empty() || step.empty()) return own;
+  // With --gpus-per-task the daemon has one task's GPUs, which tells nothing of the rest.
+  const auto in_batch = [&](std::string_view gpu) { return has(split(batch, ','), gpu); };
+  if (slurm_binds_gpus(daemon) && std::ranges::all_of(split(step, ','), in_batch)) return own;
+  for (const char* name :
+       {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"}) {
+    if (variable_text(own, name) == batch && daemon.contains(name)) own[name] = daemon.at(name);
+  }
+  return own;
+}
+
 class NodePlanner {
  public:
   NodePlanner(const Topology& topology, const BindRequest& request, const Surroundings& around,
@@ -36,7 +54,7 @@ class NodePlanner {
       : topology_(topology),
         request_(request),
         around_(around),
-        environment_(around.self.environment),
+        environment_(with_masks_of_this_node(around.self.environment, local)),
         local_(local),
         ranks_(request.ranks || !local ? request.ranks : local->size) {}
 
@@ -236,7 +254,7 @@ class NodePlanner {
   const Topology& topology_;
   const BindRequest& request_;
   const Surroundings& around_;
-  const Environment& environment_;
+  const Environment environment_;
   const std::optional<LocalRank>& local_;
   std::optional<int> ranks_;
 
