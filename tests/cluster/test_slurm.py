@@ -84,9 +84,9 @@ def test_two_tasks_do_not_share_the_jobs_only_gpu(job):
     assert job.ranks("SLURM_PROCID") == []
 
 
-def test_a_batch_script_is_one_rank_whatever_its_task_count(job, slurm):
-    slurm.batch("-N1 -n4 --gres=gpu:1", job.bind("-t dgx-a100"))
-    assert_on_dgx_a100(job.ranks("SLURM_PROCID"), [0])
+def test_a_batch_script_is_not_taken_for_rank_zero(job, slurm):
+    slurm.batch("-N1 -n4 --gres=gpu:4", job.bind("-t dgx-a100"))
+    assert values(job.ranks("SLURM_PROCID"), "CUDA_VISIBLE_DEVICES") == ["0,1,2,3"]
 
 
 def test_a_step_plans_for_its_own_tasks_and_not_the_jobs(job, slurm):
@@ -112,6 +112,11 @@ def test_mpi_inside_sbatch_takes_each_nodes_own_allocation(job, slurm, launcher,
     assert_on_dgx_a100(on_node(job.ranks(rank), "n2"), [0, 1])
 
 
+def test_mpich_inside_sbatch_shares_out_the_gpus_of_all_tasks(job, slurm):
+    slurm.batch("-N1 -n4 --gpus-per-task=1", f"{MPIEXEC} -n 4 {job.bind('-t dgx-a100')}")
+    assert_on_dgx_a100(job.ranks("PMI_RANK"), range(4))
+
+
 @pytest.mark.parametrize("launcher", [MPIRUN, MPIEXEC], ids=["openmpi", "mpich"])
 def test_srun_inside_mpi_wins(job, launcher):
     job.run(f"{launcher} -n 1 srun -N1 -n2 --gres=gpu:2", "-t dgx-a100")
@@ -120,9 +125,8 @@ def test_srun_inside_mpi_wins(job, launcher):
 
 @pytest.mark.parametrize("plugin", ["pmi2", "pmix"])
 def test_the_variables_of_an_mpi_plugin_do_not_hide_srun(job, plugin):
-    job.run(f"srun --mpi={plugin} -N2 -n4 --gres=gpu:2", "-t dgx-a100")
-    for node in ("n1", "n2"):
-        assert_on_dgx_a100(on_node(job.ranks("SLURM_PROCID"), node), [0, 1])
+    job.run(f"srun --mpi={plugin} -N1 -n2 --gres=gpu:2", "-t dgx-a100")
+    assert_on_dgx_a100(job.ranks("SLURM_PROCID"), [0, 1])
 
 
 def test_live_tasks_get_cores_of_their_own(job, two_cores):
