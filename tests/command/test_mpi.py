@@ -119,7 +119,7 @@ def test_an_error_on_one_rank_is_raised_on_all(assign):
 def test_a_strict_refusal_reaches_all_and_names_ranks_of_the_whole_job(assign):
     lines = assign("last-is-strict", "0:a", "0:b", "0:c", "1:d", "1:e", "1:fg", "1:gh", "2:i")
     assert lines == [lines[0]] * 8
-    assert "5" in lines[0] and "6" in lines[0]
+    assert "ranks 5-6 see overlap only in part" in lines[0]
 
 
 def test_a_null_communicator_is_refused(assign):
