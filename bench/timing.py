@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -50,3 +51,20 @@ def megabytes_of(*words: object) -> float:
 
 def verdict(met: bool) -> str:
     return "met" if met else "MISSED"
+
+
+def compare_with_lstopo(words: list[str], target: float, repeats: int = 101) -> None:
+    """Prints the median CPU time of one of our commands beside that of lstopo-no-graphics."""
+    lstopo = shutil.which("lstopo-no-graphics")
+    if not lstopo:
+        print("lstopo-no-graphics is not installed, so there is nothing to compare with")
+        return
+    # In turns, so that a change in the machine's load falls on both.
+    pairs = [(run_once([str(GPUTOPO), *words]), run_once([lstopo])) for _ in range(repeats)]
+    if any(run.status != 0 for pair in pairs for run in pair):
+        raise SystemExit(f"{words[0]} or lstopo-no-graphics failed")
+    ours, theirs = (statistics.median(pair[side].seconds for pair in pairs) for side in (0, 1))
+    print(
+        f"{words[0]} {ours * 1e3:.1f} ms, lstopo-no-graphics {theirs * 1e3:.1f} ms: "
+        f"{ours / theirs:.2f} times; target {target} {verdict(ours <= target * theirs)}"
+    )

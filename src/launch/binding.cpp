@@ -116,14 +116,14 @@ class NodePlanner {
   }
 
   bool was_given_own_gpus() const {
-    if (!local_ || ranks_ == 1 || !part_of_node_ || gpus_.empty()) return false;
+    if (!local_ || ranks_ == 1 || gpus_.empty()) return false;
     const int count = count_of(gpus_);
     if (local_->launcher == Launcher::slurm && slurm_binds_gpus(environment_)) {
       const auto per_task = split(variable_text(environment_, "SLURM_GPUS_PER_TASK"), ':').back();
       if (parse_int(per_task) == count) return true;
     }
     // Sharing out is safe either way: each rank takes its own piece of the GPU's cores.
-    if (request_.surplus == Surplus::share) return false;
+    if (!part_of_node_ || request_.surplus == Surplus::share) return false;
     return count == request_.gpus_per_rank && !all_ranks_see_these_gpus();
   }
 
