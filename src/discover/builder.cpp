@@ -10,6 +10,7 @@
 #include "discover/nvml.hpp"
 #include "discover/sysfs.hpp"
 #include "formats/hwloc_tree.hpp"
+#include "model/hidden_gpus.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
 
@@ -39,6 +40,22 @@ void add_sysfs_nics(HwlocTree& tree, const FileSet& sysfs) {
     while (const auto parent = parts[home].parent) home = *parent;
     nic.unplaced = parts[home].cpus.empty();
     tree.machine.nics.push_back(nic);
+  }
+}
+
+// Ranks that cannot see each other's GPUs share cores and NICs by where those GPUs sit. The
+// switches above a hidden GPU stay in the tree, and the GPU itself is taken out again.
+void place_hidden_gpus(HwlocTree& tree, const FileSet& sysfs) {
+  auto& parts = tree.machine.parts;
+  for (Observation& seen : tree.machine.observations) {
+    const auto hidden = hidden_gpu_of(seen);
+    if (!hidden) continue;
+    const PartId first_new = count_of(parts);
+    const auto numa = seen.part ? parts[*seen.part].numa : std::nullopt;
+    const PartId id = place_at_best_speed(tree, sysfs, hidden->bus_id, PartKind::gpu, numa);
+    if (id < first_new) continue;
+    record_place({hidden->bus_id, parts[id].parent, parts[id].cpus}, seen);
+    parts.pop_back();
   }
 }
 
@@ -149,6 +166,7 @@ Machine build_machine(const CaptureData& data) {
   }
   add_sysfs_nics(tree, data.sysfs);
   observe_unlisted_gpus(data.sysfs, machine);
+  place_hidden_gpus(tree, data.sysfs);
   observe_hypervisor(data.sysfs, machine);
   if (machine.gpus.empty()) {
     machine.note(fmt::format(

@@ -9,6 +9,9 @@ namespace gputopo {
 namespace {
 
 constexpr double management_gbps = 3.2;  // up to 25 Gb/s
+// One PCIe generation is not exactly half of the next.
+constexpr double under_half = 0.49;
+constexpr double over_half = 0.51;
 
 enum class Reach { same_switch, common_switch, numa_node, package, far };
 
@@ -66,7 +69,7 @@ ComputePorts::ComputePorts(const Topology& topology, int host) : topology_(topol
   std::erase_if(ports_, [&](int port) {
     const auto speed = port_speed(topology, nics[port]);
     if (!speed || *speed > management_gbps) return false;
-    return is_outrun(port, fastest) || (rdma_fitted && !is_rdma(nics[port]));
+    return is_slower(port, under_half * fastest) || (rdma_fitted && !is_rdma(nics[port]));
   });
   if (std::ranges::any_of(ports_, [&](int port) { return is_rdma(nics[port]); })) {
     std::erase_if(ports_, [&](int port) { return nics[port].kind == NicKind::ethernet; });
@@ -86,9 +89,8 @@ double ComputePorts::fastest_of(const std::vector<int>& ports) const {
   return told > management_gbps ? told : std::max(told, bound);
 }
 
-bool ComputePorts::is_outrun(int port, double fastest) const {
-  constexpr double under_half = 0.49;  // a PCIe generation is not quite half of the next
-  return port_speed(topology_, topology_.nics()[port]).value_or(fastest) < under_half * fastest;
+bool ComputePorts::is_slower(int port, double gbps) const {
+  return port_speed(topology_, topology_.nics()[port]).value_or(gbps) < gbps;
 }
 
 std::vector<int> ComputePorts::nearest_to(const Site& site) const {
@@ -97,15 +99,17 @@ std::vector<int> ComputePorts::nearest_to(const Site& site) const {
   for (const int port : ports_) {
     const NicDistance distance = nic_distance(topology_, site, topology_.nics()[port]);
     // A port on the GPU's own switch was put there for it, even if one elsewhere is faster.
-    if (distance > least || (distance.first > Reach::common_switch && is_outrun(port, fastest_))) {
+    if (distance > least ||
+        (distance.first > Reach::common_switch && is_slower(port, under_half * fastest_))) {
       continue;
     }
     if (distance < least) nearest.clear();
     least = distance;
     nearest.push_back(port);
   }
+  // Half of a faster port that is as near is worth no less than the whole of this one.
   const double fastest = fastest_of(nearest);
-  std::erase_if(nearest, [&](int port) { return is_outrun(port, fastest); });
+  std::erase_if(nearest, [&](int port) { return is_slower(port, over_half * fastest); });
   return nearest;
 }
 

@@ -15,8 +15,8 @@ class ComputePorts {
   std::vector<int> nearest_to(const Site& site) const;
 
  private:
-  /// Whether a port has under half that speed.
-  bool is_outrun(int port, double fastest) const;
+  /// False where the port's speed is unknown.
+  bool is_slower(int port, double gbps) const;
   double fastest_of(const std::vector<int>& ports) const;
 
   const Topology& topology_;

@@ -94,15 +94,17 @@ void note_core_faults(const Topology& topology, const std::vector<CpuSet>& cores
   for (const RankPlacement& rank : plan.ranks) {
     if (rank.gpus.empty()) continue;
     const CpuSet& near = topology.cpus_near(topology.gpu(rank.gpus.front()).part);
-    if ((near & rank.cpus).empty()) (near.empty() ? unplaced : distant).push_back(rank.local_rank);
+    if ((near & rank.cpus).empty())
+      (near.empty() ? unplaced : distant).push_back(rank.gpus.front());
   }
-  const auto note = [&](const std::vector<int>& ranks, std::string_view text) {
-    if (ranks.empty()) return;
+  const auto note = [&](const std::vector<int>& listed, std::string_view text) {
+    const auto gpus = sorted_unique(listed);
+    if (gpus.empty()) return;
     plan.notes.push_back(
-        fmt::format("rank{} {}: {}", ranks.size() == 1 ? "" : "s", range_list(ranks), text));
+        fmt::format("GPU{} {}: {}", gpus.size() == 1 ? "" : "s", range_list(gpus), text));
   };
-  note(distant, "no allowed core is left beside the GPU, so the next nearest are used");
-  note(unplaced, "the source does not tell which CPUs are near the GPU, so the cores may be far");
+  note(distant, "no allowed core is left nearby, so the next nearest are used");
+  note(unplaced, "the source does not tell which CPUs are near, so the cores may be far");
 }
 
 }  // namespace
