@@ -21,6 +21,9 @@ inline constexpr int max_rings = 32;
 
 struct Ring {
   std::vector<int> gpus;  ///< Indices, in the order that data flows.
+  /// Where it enters and leaves the node, as positions in Topology::nics(), if it does.
+  std::optional<int> nic_in;
+  std::optional<int> nic_out;
 };
 
 /// Rings with equal shares of the traffic. One GPU has no rings and no peak.
