@@ -1,6 +1,7 @@
 #include "plan/max_flow.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "util/collections.hpp"
 
@@ -15,10 +16,25 @@ void FlowNetwork::add_arc(int tail, int head) {
 
 double FlowNetwork::max_flow(std::span<const double> capacities, int source, int sink,
                              double enough, std::int64_t& steps) const {
+  std::vector<int> arrival(leaving_.size());
+  return augment(capacities, source, sink, enough, arrival, steps);
+}
+
+std::vector<bool> FlowNetwork::min_cut(std::span<const double> capacities, int source,
+                                       int sink) const {
+  std::vector<int> arrival(leaving_.size());
+  std::int64_t steps = 0;
+  augment(capacities, source, sink, std::numeric_limits<double>::infinity(), arrival, steps);
+  std::vector<bool> reached(leaving_.size());
+  for (int at = 0; at < count_of(reached); ++at) reached[at] = at == source || arrival[at] >= 0;
+  return reached;
+}
+
+double FlowNetwork::augment(std::span<const double> capacities, int source, int sink, double enough,
+                            std::vector<int>& arrival, std::int64_t& steps) const {
   constexpr double dust = 1e-12;
   std::vector<double> room(head_.size());
   for (std::size_t arc = 0; arc < capacities.size(); ++arc) room[2 * arc] = capacities[arc];
-  std::vector<int> arrival(leaving_.size());
   std::vector<int> queue;
   queue.reserve(leaving_.size());
   for (double flow = 0; flow < enough;) {

@@ -15,8 +15,14 @@ class FlowNetwork {
   /// The maximum flow, or `enough` if it is at least that. The work done is added to `steps`.
   double max_flow(std::span<const double> capacities, int source, int sink, double enough,
                   std::int64_t& steps) const;
+  /// By vertex: whether it is on the source's side of a minimum cut.
+  std::vector<bool> min_cut(std::span<const double> capacities, int source, int sink) const;
 
  private:
+  // `arrival` is left with the half-arc by which the last search reached each vertex, or -1.
+  double augment(std::span<const double> capacities, int source, int sink, double enough,
+                 std::vector<int>& arrival, std::int64_t& steps) const;
+
   std::vector<std::vector<int>> leaving_;  // half-arcs: 2i is arc i, and 2i + 1 its reverse
   std::vector<int> head_;
 };

@@ -3,15 +3,11 @@
 #include <fmt/format.h>
 
 #include "gputopo/error.hpp"
+#include "gputopo/placement.hpp"
+#include "util/text.hpp"
 
 namespace gputopo {
 namespace {
-
-std::optional<HopClass> class_of(PathKind kind) {
-  if (kind == PathKind::network) return std::nullopt;
-  if (kind <= PathKind::relay) return HopClass::fabric;
-  return kind == PathKind::multi_hop ? HopClass::multi_hop : HopClass::pcie;
-}
 
 // Numbers channels and vertices in order of first use, so that like jobs give equal problems.
 class ProblemBuilder {
@@ -37,9 +33,51 @@ class ProblemBuilder {
     }
   }
 
+  // The network is one more stop, with a hop to and from each stop by each of its own NICs.
+  void add_network(const std::vector<Job>& stops) {
+    const int network = count_of(stops);
+    problem_.stops.push_back(problem_.vertices++);
+    for (int stop = 0; stop < network; ++stop) {
+      const Gpu& gpu = *stops[stop].front();
+      for (const int nic : nearest_nics(topology_, gpu)) {
+        const PartId card = topology_.nics()[nic].part;
+        const int port = port_channels(nic);
+        add_hop(stop, network, topology_.host_route(gpu.part, card));
+        extend_to_network(nic, port);
+        add_hop(network, stop, topology_.host_route(card, gpu.part));
+        extend_to_network(nic, port + 2);
+      }
+    }
+  }
+
+  const RingProblem& problem() const { return problem_; }
   RingProblem take() { return std::move(problem_); }
 
  private:
+  // The first of two channels out and two back. Each port has a vertex, since the ports of one
+  // card would else pass for one link where the packing folds directions together.
+  int port_channels(int nic) {
+    const auto [entry, is_new] = ports_.try_emplace(nic, count_of(problem_.channels));
+    if (is_new) {
+      const double peak = peak_of(topology_.nics()[nic]);
+      const int card = vertex(topology_.nics()[nic].part);
+      const int port = problem_.vertices++;
+      const int network = problem_.stops.back();
+      problem_.channels.insert(
+          problem_.channels.end(),
+          {{card, port, peak}, {port, network, peak}, {network, port, peak}, {port, card, peak}});
+    }
+    return entry->second;
+  }
+
+  // Every ring has one hop out and one in, so neither counts as indirect.
+  void extend_to_network(int nic, int first_channel) {
+    Hop& hop = problem_.hops.back();
+    hop.channels.insert(hop.channels.end(), {first_channel, first_channel + 1});
+    hop.indirect = false;
+    hop.nic = nic;
+  }
+
   int vertex(PartId part) {
     if (vertices_[part] < 0) vertices_[part] = problem_.vertices++;
     return vertices_[part];
@@ -48,10 +86,40 @@ class ProblemBuilder {
   const Topology& topology_;
   std::vector<int> vertices_;
   std::vector<int> channels_;
+  std::unordered_map<int, int> ports_;
   RingProblem problem_;
 };
 
 }  // namespace
+
+std::optional<HopClass> class_of(PathKind kind) {
+  if (kind == PathKind::network) return std::nullopt;
+  if (kind <= PathKind::relay) return HopClass::fabric;
+  return kind == PathKind::multi_hop ? HopClass::multi_hop : HopClass::pcie;
+}
+
+double peak_of(const Nic& nic) {
+  if (nic.peak) return nic.peak->gbps;
+  throw InputError(fmt::format("the speed of NIC {} is unknown; give it, as in --nic-speed 400Gb/s",
+                               in_quotes(nic.name)));
+}
+
+Ring PosedRings::ring_of(Tour tour) const {
+  const int network = count_of(stops);
+  Ring ring;
+  const auto entry =
+      std::ranges::find(tour, network, [&](int hop) { return problem.hops[hop].from; });
+  if (entry != tour.end()) {
+    ring.nic_in = problem.hops[*entry].nic;
+    std::ranges::rotate(tour, entry);
+    tour.erase(tour.begin());
+    ring.nic_out = problem.hops[tour.back()].nic;
+  }
+  for (const int hop : tour) {
+    for (const Gpu* gpu : stops[problem.hops[hop].from]) ring.gpus.push_back(gpu->index);
+  }
+  return ring;
+}
 
 Job job_of(const Topology& topology, std::vector<int> indices) {
   std::ranges::sort(indices);
@@ -69,8 +137,8 @@ const Route& HopTable::route(const Gpu& from, const Gpu& to) {
   return entry->second;
 }
 
-RingProblem HopTable::problem_for(const std::vector<Job>& stops, const Job& job,
-                                  HopClass hop_class) {
+std::optional<RingProblem> HopTable::problem_for(const std::vector<Job>& stops, const Job& job,
+                                                 HopClass hop_class, Closing closing) {
   ProblemBuilder builder(topology_);
   for (const Job& stop : stops) builder.add_stop(stop.front()->part);
   for (int from = 0; from < count_of(stops); ++from) {
@@ -90,10 +158,14 @@ RingProblem HopTable::problem_for(const std::vector<Job>& stops, const Job& job,
       }
     }
   }
+  // A ring visits the network once, so it cannot join islands.
+  if (builder.problem().islands(true) > 1) return std::nullopt;
+  if (closing == Closing::through_network) builder.add_network(stops);
   return builder.take();
 }
 
-std::optional<PosedRings> HopTable::pose(const Job& job, HopClass last, std::int64_t& steps) {
+std::optional<PosedRings> HopTable::pose(const Job& job, HopClass last, std::int64_t& steps,
+                                         Closing closing) {
   PosedRings posed;
   for (const Gpu* gpu : job) {
     const auto stop = std::ranges::find_if(posed.stops, [&](const Job& other) {
@@ -107,14 +179,13 @@ std::optional<PosedRings> HopTable::pose(const Job& job, HopClass last, std::int
       posed.internal_peak = std::min(posed.internal_peak, topology_.part(gpu->part).internal->gbps);
     }
   }
-  if (posed.stops.size() == 1) return posed;
+  if (posed.stops.size() == 1 && closing == Closing::inside) return posed;
   for (const HopClass hop_class : {HopClass::fabric, HopClass::multi_hop, HopClass::pcie}) {
     if (hop_class > last) break;
     steps += 40 * count_of(posed.stops) * count_of(posed.stops);
-    RingProblem problem = problem_for(posed.stops, job, hop_class);
-    if (problem.hops.size() == posed.problem.hops.size()) continue;
-    posed.problem = std::move(problem);
-    if (posed.problem.islands(true) > 1) continue;
+    auto problem = problem_for(posed.stops, job, hop_class, closing);
+    if (!problem || problem->hops.size() == posed.problem.hops.size()) continue;
+    posed.problem = std::move(*problem);
     std::vector<double> costs(posed.problem.hops.size());
     PricedTour found = cheapest_tour(posed.problem, costs, {}, Effort::thorough, steps);
     if (found.tour.empty()) {

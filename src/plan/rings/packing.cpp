@@ -21,10 +21,15 @@ class Packer {
     for (std::size_t channel = 0; channel < loads_.size(); ++channel) {
       if (loads_[channel] > goal_.slots[channel]) return false;
     }
+    for (int ring = 0; ring < count_of(goal_.nics); ++ring) {
+      const auto barred = [&](int hop) { return is_barred(ring, hop); };
+      if (std::ranges::any_of(tours_[ring], barred)) return false;
+    }
     return indirect_ <= goal_.indirect_hops;
   }
 
-  void reroute(Tour& tour, std::int64_t& steps) {
+  void reroute(int ring, std::int64_t& steps) {
+    Tour& tour = tours_[ring];
     count(tour, -1);
     std::vector<double> prices = toll_;
     for (std::size_t channel = 0; channel < prices.size(); ++channel) {
@@ -34,6 +39,9 @@ class Packer {
     auto costs = hop_costs(problem_, prices, indirect_price_);
     // Noise lets a ring wander among equally good routes. The seed is fixed.
     for (double& cost : costs) cost += static_cast<double>(random_() % 1024) * 1e-5;
+    for (int hop = 0; !goal_.nics.empty() && hop < count_of(costs); ++hop) {
+      if (is_barred(ring, hop)) costs[hop] += barred_cost;
+    }
     tour = cheapest_tour(problem_, costs, tour, Effort::quick, steps).tour;
     count(tour, 1);
   }
@@ -56,6 +64,13 @@ class Packer {
   }
 
  private:
+  static constexpr double barred_cost = 1e3;  // finite, so that a search can start from any ring
+
+  bool is_barred(int ring, int hop) const {
+    const int nic = problem_.hops[hop].nic;
+    return nic >= 0 && goal_.nics[ring] >= 0 && nic != goal_.nics[ring];
+  }
+
   void count(const Tour& tour, int change) {
     for (const int hop : tour) {
       for (const int channel : problem_.hops[hop].channels) loads_[channel] += change;
@@ -65,7 +80,7 @@ class Packer {
 
   const RingProblem& problem_;
   const PackingGoal& goal_;
-  const std::vector<Tour>& tours_;
+  std::vector<Tour>& tours_;
   std::vector<int> loads_;
   int indirect_;
   std::vector<double> penalty_;  // for crossing a full channel
@@ -110,8 +125,8 @@ bool pack(const RingProblem& problem, const PackingGoal& goal, std::vector<Tour>
   const std::int64_t last_step = steps + budget;
   while (!packer.fits()) {
     if (steps > last_step) return false;
-    for (Tour& tour : tours) {
-      packer.reroute(tour, steps);
+    for (int ring = 0; ring < count_of(tours); ++ring) {
+      packer.reroute(ring, steps);
       if (packer.fits()) return true;
     }
     packer.raise_prices();

@@ -8,6 +8,8 @@ struct PackingGoal {
   std::vector<double> slots;      ///< By channel: the crossings that it has room for.
   double indirect_hops = no_arc;  ///< The most, over all rings.
   std::vector<double> guide;      ///< Channel prices that good rings keep low. It may be empty.
+  /// By ring: the NIC that it must both enter and leave by, or -1. It may be empty.
+  std::vector<int> nics;
 };
 
 /// Reroutes the rings, one at a time, until they fit the goal or the budget is spent. A channel

@@ -22,6 +22,7 @@ struct Hop {
   int to = 0;
   std::vector<int> channels;
   bool indirect = false;
+  int nic = -1;  ///< On a hop to or from the network: a position in Topology::nics().
 };
 
 /// The hops of one ring, in order from stop 0.

@@ -29,18 +29,12 @@ RingSet best_rings(const Topology& topology, const std::vector<int>& gpus) {
     result.rings.push_back({sorted_unique(gpus)});
     return result;
   }
-  RingSolver solver(std::move(posed->problem), std::move(posed->first));
+  RingSolver solver(posed->problem, posed->first);
   solver.solve();
   result.peak = std::min(solver.peak(), posed->internal_peak);
   result.bound = std::min(std::max(solver.bound(), solver.peak()), posed->internal_peak);
   result.indirect_hops = solver.indirect_hops();
-  for (const Tour& tour : solver.tours()) {
-    Ring& ring = result.rings.emplace_back();
-    for (const int hop : tour) {
-      const Job& stop = posed->stops[solver.problem().hops[hop].from];
-      for (const Gpu* gpu : stop) ring.gpus.push_back(gpu->index);
-    }
-  }
+  for (const Tour& tour : solver.tours()) result.rings.push_back(posed->ring_of(tour));
   std::ranges::sort(result.rings, {}, &Ring::gpus);
   return result;
 }

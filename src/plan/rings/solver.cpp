@@ -1,6 +1,7 @@
 #include "plan/rings/solver.hpp"
 
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "gputopo/rings.hpp"
@@ -193,6 +194,48 @@ void RingSolver::cut_indirect_hops() {
     fits =
         hops >= floor - tolerance && attempt(target, hops, budget_for(problem_, target.rings, 20));
   }
+}
+
+std::vector<Tour> RingSolver::at_hand(int rings) const {
+  std::vector<Tour> repeated;
+  repeated.reserve(rings);
+  for (int ring = 0; ring < rings; ++ring) repeated.push_back(tours_[ring % count_of(tours_)]);
+  if (!relaxation_) return repeated;
+  std::vector<Tour> rounded = relaxation_->rounded(rings);
+  return above(problem_.peak(rounded), problem_.peak(repeated)) ? rounded : repeated;
+}
+
+std::optional<std::vector<Tour>> RingSolver::fit(const Target& target) {
+  std::vector<Tour> tours = at_hand(target.rings);
+  PackingGoal goal{slots(target.share), std::ceil(indirect_hops_ * target.rings - tolerance)};
+  if (relaxation_) goal.guide = relaxation_->prices;
+  if (pack(problem_, goal, tours, budget_for(problem_, target.rings, 12), steps_)) return tours;
+  goal.indirect_hops = no_arc;
+  const std::int64_t budget = budget_for(problem_, target.rings, 60);
+  if (pack(problem_, goal, tours, budget, steps_) ||
+      (target.rings % 2 == 0 && pack_mirrored(problem_, goal, tours, budget / 2, steps_))) {
+    return tours;
+  }
+  return std::nullopt;
+}
+
+std::vector<Tour> RingSolver::keep_to_nics(std::vector<Tour> tours, const Target& target) {
+  const int network = count_of(problem_.stops) - 1;
+  std::map<int, int> stops_served;  // by NIC
+  for (const Hop& hop : problem_.hops) {
+    if (hop.from == network) ++stops_served[hop.nic];
+  }
+  PackingGoal goal{slots(target.share), problem_.indirect_hops(tours) + tolerance};
+  for (const Tour& tour : tours) {
+    const auto entry =
+        std::ranges::find(tour, network, [&](int hop) { return problem_.hops[hop].from; });
+    // A ring starts and ends on different stops, unless the node has only one.
+    const int nic = problem_.hops[*entry].nic;
+    goal.nics.push_back(stops_served[nic] > 1 || network == 1 ? nic : -1);
+  }
+  std::vector<Tour> kept = tours;
+  const bool fits = pack(problem_, goal, kept, budget_for(problem_, target.rings, 40), steps_);
+  return fits ? kept : tours;
 }
 
 }  // namespace gputopo

@@ -13,6 +13,13 @@ namespace gputopo {
 /// a search over many sets of GPUs can drop one as soon as it is out of the running.
 class RingSolver {
  public:
+  /// So many rings, each with this share.
+  struct Target {
+    int rings;
+    double share;
+    double total() const { return rings * share; }
+  };
+
   /// `first` is any ring of the problem.
   RingSolver(RingProblem problem, Tour first);
 
@@ -36,18 +43,23 @@ class RingSolver {
   const RingProblem& problem() const { return problem_; }
   std::int64_t steps() const { return steps_; }
 
+  // These serve a solved problem whose number of rings is set from outside.
+  /// The next share, below `limit`, at which some channel has room for one more ring.
+  double share_below(double limit) const;
+  /// False only if no rings meet the target.
+  bool may_fit(const Target& target);
+  /// The best set of so many rings that takes no search.
+  std::vector<Tour> at_hand(int rings) const;
+  /// Rings that meet the target, if a bounded search finds some.
+  std::optional<std::vector<Tour>> fit(const Target& target);
+  /// Rings that meet the target as `tours` do, with no more indirect hops, and that leave by the
+  /// NIC that they enter by, if a short search finds such. Else `tours`.
+  std::vector<Tour> keep_to_nics(std::vector<Tour> tours, const Target& target);
+
  private:
   enum class Stage { cut, whole_cut, relaxed, solved };
-  // So many rings, each with this share.
-  struct Target {
-    int rings;
-    double share;
-    double total() const { return rings * share; }
-  };
 
   std::vector<double> slots(double share) const;
-  double share_below(double limit) const;
-  bool may_fit(const Target& target);
   std::optional<Target> next_target();
   void restart_targets();
   void tighten_bound();

@@ -1,0 +1,114 @@
+#include "gputopo/cluster_rings.hpp"
+
+#include <fmt/format.h>
+
+#include "gputopo/error.hpp"
+#include "gputopo/placement.hpp"
+#include "plan/rings/common_rings.hpp"
+#include "plan/rings/gather_bound.hpp"
+#include "plan/rings/hops.hpp"
+#include "plan/rings/rating.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+// Such as `nodes 1-3 (dgx-h100)`. With one kind, its name alone.
+std::string nodes_of_kind(const Cluster& cluster, int kind) {
+  const auto kinds = cluster.kinds();
+  std::string name = printable(kinds[kind].topology.name());
+  if (kinds.size() == 1) return name.empty() ? "the node" : name;
+  int first = 0;
+  for (const NodeKind& before : kinds.first(kind)) first += before.nodes;
+  const int last = first + kinds[kind].nodes - 1;
+  const std::string nodes =
+      first == last ? fmt::format("node {}", first) : fmt::format("nodes {}-{}", first, last);
+  return name.empty() ? nodes : fmt::format("{} ({})", nodes, name);
+}
+
+PosedRings pose_through_network(const NodeKind& kind, const std::string& name) {
+  const Topology& topology = kind.topology;
+  const Job job = job_of(topology, kind.gpus);
+  if (std::ranges::all_of(job,
+                          [&](const Gpu* gpu) { return nearest_nics(topology, *gpu).empty(); })) {
+    throw Unavailable(
+        fmt::format("no ring can leave {}: it has no usable NIC; give a source that lists its "
+                    "NICs, or explore one node",
+                    name));
+  }
+  std::int64_t steps = 0;
+  auto posed = HopTable(topology).pose(job, HopClass::pcie, steps, Closing::through_network);
+  if (!posed) {
+    throw Unavailable(
+        fmt::format("no ring passes through GPUs {} of {}: they span hosts that no fabric joins, "
+                    "or too few reach a NIC; name one host's GPUs with --gpus",
+                    range_list(kind.gpus), name));
+  }
+  return std::move(*posed);
+}
+
+void describe_limit(ClusterRings& result, const Cluster& cluster, int kind) {
+  RatedRings rated = rate_rings(cluster.kinds()[kind].topology, result.by_kind[kind]);
+  result.bottleneck = std::move(rated.bottleneck);
+  if (cluster.kinds().size() > 1) result.bottleneck += ", on " + nodes_of_kind(cluster, kind);
+  result.notes.insert(result.notes.end(), rated.notes.begin(), rated.notes.end());
+}
+
+ClusterRings inside_one_node(const Cluster& cluster) {
+  const NodeKind& kind = cluster.kinds().front();
+  RingSet set = best_rings(kind.topology, kind.gpus);
+  ClusterRings result{{std::move(set.rings)}, set.hop_class, set.peak, set.bound};
+  describe_limit(result, cluster, 0);
+  return result;
+}
+
+ClusterRings across_nodes(const Cluster& cluster) {
+  ClusterRings result;
+  std::vector<PosedRings> posed;
+  std::vector<RingSolver> solvers;
+  double ceiling = no_arc;
+  for (int kind = 0; kind < count_of(cluster.kinds()); ++kind) {
+    const std::string name = nodes_of_kind(cluster, kind);
+    const PosedRings& node = posed.emplace_back(pose_through_network(cluster.kinds()[kind], name));
+    solvers.emplace_back(node.problem, node.first).solve();
+    ceiling = std::min(ceiling, node.internal_peak);
+    result.hop_class = std::max(result.hop_class, node.hop_class);
+    if (!node.class_proven) {
+      result.notes.push_back(
+          fmt::format("the search for a ring over nearer hops on {} stopped early", name));
+    }
+  }
+  CommonRings common = common_rings(solvers, ceiling);
+  result.peak = common.peak;
+  result.bound = common.bound;
+  // A stronger kind's rings may be just as full, since they were fitted to the common peak. Of the
+  // kinds that are full, the limit is the one that is weakest on its own.
+  std::vector<std::pair<bool, double>> strength;
+  for (int kind = 0; kind < count_of(solvers); ++kind) {
+    const int count = count_of(common.tours[kind]);
+    const auto tours =
+        solvers[kind].keep_to_nics(std::move(common.tours[kind]), {count, common.peak / count});
+    auto& rings = result.by_kind.emplace_back();
+    for (const Tour& tour : tours) rings.push_back(posed[kind].ring_of(tour));
+    // In order of NIC, so that a ring tends to keep its NIC from one kind to the next.
+    std::ranges::sort(
+        rings, {}, [](const Ring& ring) { return std::tie(ring.nic_in, ring.nic_out, ring.gpus); });
+    const double internal = posed[kind].internal_peak;
+    const double peak = std::min(posed[kind].problem.peak(tours), internal);
+    strength.emplace_back(peak > common.peak * (1 + 1e-9),
+                          std::min(solvers[kind].peak(), internal));
+  }
+  describe_limit(result, cluster,
+                 static_cast<int>(std::ranges::min_element(strength) - strength.begin()));
+  return result;
+}
+
+}  // namespace
+
+ClusterRings cluster_rings(const Cluster& cluster) {
+  ClusterRings result = cluster.nodes() == 1 ? inside_one_node(cluster) : across_nodes(cluster);
+  result.cut_bound = all_gather_bound(cluster);
+  return result;
+}
+
+}  // namespace gputopo

@@ -1,0 +1,137 @@
+#include "plan/rings/rating.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "gputopo/error.hpp"
+#include "plan/rings/hops.hpp"
+#include "plan/rings/link_words.hpp"
+
+namespace gputopo {
+namespace {
+
+// How many rings cross each direction of each link, port and pair of partitions.
+class RingLoads {
+ public:
+  RingLoads(const Topology& topology, const std::vector<Ring>& rings)
+      : topology_(topology), rings_(count_of(rings)) {
+    std::vector<int> indices;
+    for (const Ring& ring : rings)
+      indices.insert(indices.end(), ring.gpus.begin(), ring.gpus.end());
+    job_ = job_of(topology, sorted_unique(indices));
+    for (const Ring& ring : rings) {
+      if (!ring.gpus.empty()) add(ring);
+    }
+  }
+
+  HopClass hop_class() const { return hop_class_; }
+
+  double peak() const {
+    double least = no_arc;
+    for (const auto& [place, load] : loads_) least = std::min(least, full_at(load));
+    return least;
+  }
+
+  std::vector<Conduit> full() const {
+    const double limit = peak() * (1 + 1e-9);
+    std::vector<Conduit> result;
+    for (const auto& [place, load] : loads_) {
+      if (full_at(load) <= limit) result.push_back(place.first);
+    }
+    return sorted_unique(result);
+  }
+
+ private:
+  struct Load {
+    double capacity = 0;
+    int rings = 0;
+  };
+
+  double full_at(const Load& load) const { return load.capacity * rings_ / load.rings; }
+
+  void add(const Ring& ring) {
+    const int size = count_of(ring.gpus);
+    const bool closes = !ring.nic_in && !ring.nic_out;
+    for (int i = 0; i < (closes ? size : size - 1); ++i) {
+      add_hop(topology_.gpu(ring.gpus[i]), topology_.gpu(ring.gpus[(i + 1) % size]));
+    }
+    if (ring.nic_in) add_port(*ring.nic_in, topology_.gpu(ring.gpus.front()), true);
+    if (ring.nic_out) add_port(*ring.nic_out, topology_.gpu(ring.gpus.back()), false);
+  }
+
+  void add_hop(const Gpu& from, const Gpu& to) {
+    const Route route = topology_.route(from, to, job_);
+    const auto needed = class_of(route.kind);
+    if (!needed) {
+      throw Unavailable(
+          fmt::format("a ring steps from GPU {} to GPU {}, on hosts that no fabric joins",
+                      from.index, to.index));
+    }
+    hop_class_ = std::max(hop_class_, *needed);
+    if (route.kind == PathKind::partition && route.peak) {
+      cross({Conduit::Kind::device, from.part}, std::int64_t{from.index} << 32 | to.index,
+            route.peak->gbps);
+    }
+    add_steps(route);
+  }
+
+  void add_port(int port, const Gpu& gpu, bool inward) {
+    if (port < 0 || port >= count_of(topology_.nics())) {
+      throw InputError(
+          fmt::format("a ring names NIC {}, and the node has {}", port, topology_.nics().size()));
+    }
+    const Nic& nic = topology_.nics()[port];
+    const Route route = inward ? topology_.host_route(nic.part, gpu.part)
+                               : topology_.host_route(gpu.part, nic.part);
+    if (route.kind == PathKind::network) {
+      throw Unavailable(fmt::format("a ring joins GPU {} to a NIC of another host", gpu.index));
+    }
+    cross({Conduit::Kind::port, port}, inward ? 1 : 0, peak_of(nic));
+    add_steps(route);
+  }
+
+  void add_steps(const Route& route) {
+    for (const Step step : route.steps) {
+      cross({Conduit::Kind::link, step.link}, step.channel(), topology_.capacity(step));
+    }
+  }
+
+  void cross(Conduit conduit, std::int64_t direction, double capacity) {
+    ++loads_.try_emplace({conduit, direction}, Load{capacity}).first->second.rings;
+  }
+
+  const Topology& topology_;
+  int rings_;
+  Job job_;
+  HopClass hop_class_ = HopClass::fabric;
+  std::map<std::pair<Conduit, std::int64_t>, Load> loads_;
+};
+
+// A PCIe link of unknown speed above a switch or NIC is given just the speed of what it feeds.
+bool merely_keeps_up(const Topology& topology, Conduit conduit) {
+  if (conduit.kind != Conduit::Kind::link) return false;
+  const Link& link = topology.links()[conduit.id];
+  return link.kind == LinkKind::pcie && link.peak.origin == Origin::assumed &&
+         topology.part(link.b).kind != PartKind::gpu;
+}
+
+}  // namespace
+
+RatedRings rate_rings(const Topology& topology, const std::vector<Ring>& rings) {
+  const RingLoads loads(topology, rings);
+  std::vector<Conduit> full = loads.full();
+  if (full.empty()) return {};
+  const auto keeps_up = [&](Conduit conduit) { return merely_keeps_up(topology, conduit); };
+  if (!std::ranges::all_of(full, keeps_up)) std::erase_if(full, keeps_up);
+  RatedRings rated{loads.peak(), loads.hop_class(), in_words(topology, full)};
+  std::erase_if(
+      full, [&](Conduit conduit) { return rate_of(topology, conduit).origin != Origin::assumed; });
+  if (!full.empty()) {
+    rated.notes.push_back("the ring peak rests on the assumed speed of " +
+                          in_words(topology, full));
+  }
+  return rated;
+}
+
+}  // namespace gputopo
