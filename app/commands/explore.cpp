@@ -1,30 +1,52 @@
+#include "cluster_flags.hpp"
 #include "commands/commands.hpp"
 #include "console.hpp"
 #include "gputopo/error.hpp"
-#include "render/plans_text.hpp"
-#include "render/results_json.hpp"
+#include "render/cluster_report.hpp"
 #include "source.hpp"
-#include "util/collections.hpp"
 
 namespace gputopo::app {
 namespace {
 
+// The part that is left out may be the very one that keeps the whole from having rings.
+std::optional<double> peak_if_any(const Cluster& cluster) {
+  try {
+    return cluster_rings(cluster).peak;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 int explore(const Arguments& arguments) {
-  const Topology topology = load_gpus(arguments);
-  const auto gpus = arguments.has("--gpus") ? arguments.gpu_list("--gpus") : topology.gpu_indices();
-  if (gpus.empty()) throw InputError("--gpus is empty; give a list such as 0,2,4-7");
-  const RingSet rings = best_rings(topology, gpus);
-  print(arguments.has("--json") ? to_json(rings, count_of(gpus)).dump()
-                                : format_rings(topology, gpus, rings));
+  const auto rank = arguments.number("--rank", 0);
+  const Cluster intact = intact_cluster_of(arguments);
+  const Cluster cluster = with_failures(intact, arguments);
+  const ClusterRings rings = cluster_rings(cluster);
+
+  Json json = to_json(cluster, rings);
+  std::string text = format_rings(cluster, rings);
+  if (arguments.has("--without")) {
+    const FailureCost cost{arguments.texts("--without"), peak_if_any(intact), rings.peak};
+    json.add("without", to_json(cost));
+    text = format_failure_cost(cost) + text;
+  }
+  if (rank) {
+    json.add("rank", rank_json(cluster, rings, *rank));
+    text += format_rank(cluster, rings, *rank);
+  }
+  print(arguments.has("--json") ? json.dump() : text + format_cluster_notes(cluster, rings));
   return 0;
 }
 
 }  // namespace
 
 Command explore_command() {
-  return {"explore", "Find the best rings through a set of GPUs",
-          "gputopo explore -t dgx1-v100 --gpus 0-5",
-          with_source_flags({{"--gpus", "LIST", "The GPUs of the job (default: all)"}}), explore};
+  return {"explore", "Find the rings and trees of a node or a cluster",
+          "gputopo explore -t dgx-h100 --nodes 4 --rank 9",
+          with_source_flags(with_cluster_flags({
+              {"--rank", "R", "Also print this rank's place, neighbours and transports"},
+          })),
+          explore};
 }
 
 }  // namespace gputopo::app

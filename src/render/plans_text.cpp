@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "gputopo/error.hpp"
-#include "render/table.hpp"
 #include "render/topology_text.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
@@ -72,42 +71,6 @@ std::string comparison_text(const Topology& topology, const Selection& selection
 }
 
 }  // namespace
-
-std::string format_rings(const Topology& topology, const std::vector<int>& gpus,
-                         const RingSet& rings) {
-  if (!rings.peak) return "One GPU needs no ring.\n";
-  std::string text = fmt::format(
-      "GPUs {}: {}, {}\n{}, each with {} GB/s:\n", range_list(sorted_unique(gpus)),
-      score_text({gpus, rings.peak, rings.hop_class}, Objective::ring),
-      rings.optimal() ? "which is the upper bound"
-                      : fmt::format("with an upper bound of {} GB/s", figure(*rings.bound)),
-      counted(count_of(rings.rings), "ring"), figure(*rings.peak / count_of(rings.rings)));
-  std::vector<const Gpu*> job;
-  for (const int index : gpus) job.push_back(&topology.gpu(index));
-  std::vector<TableRow> table;
-  std::vector<std::string> detours;
-  for (auto ring = rings.rings.begin(); ring != rings.rings.end();) {
-    const auto next = std::find_if(ring, rings.rings.end(),
-                                   [&](const Ring& other) { return other.gpus != ring->gpus; });
-    std::vector<std::string> stops;
-    for (int i = 0; i < count_of(ring->gpus); ++i) {
-      const int from = ring->gpus[i];
-      const int to = ring->gpus[(i + 1) % ring->gpus.size()];
-      stops.push_back(std::to_string(from));
-      const Route route = topology.route(topology.gpu(from), topology.gpu(to), job);
-      if (route.kind <= PathKind::switched) continue;
-      detours.push_back(fmt::format("{}-{} {}", std::min(from, to), std::max(from, to),
-                                    route.via.empty()
-                                        ? std::string(name_of(route.kind))
-                                        : "via " + comma_list(sorted_unique(route.via))));
-    }
-    table.push_back({"", fmt::format("{} x", next - ring), join(stops, " > ")});
-    ring = next;
-  }
-  text += format_table(table);
-  return detours.empty() ? text
-                         : text + "Indirect hops: " + join(sorted_unique(detours), "; ") + "\n";
-}
 
 std::vector<std::string> explain_selection(const Topology& topology, const Selection& selection) {
   if (!selection.groups.front().score) return {"one GPU has no pairs, so all choices are equal"};

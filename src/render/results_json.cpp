@@ -96,18 +96,4 @@ Json to_json(const Selection& selection) {
       .add("bound", selection.bound);
 }
 
-Json to_json(const RingSet& rings, int ranks) {
-  Json list = Json::array();
-  for (const Ring& ring : rings.rings) {
-    list.push(Json::object({{"gpus", ring.gpus}, {"nic_in", {}}, {"nic_out", {}}}));
-  }
-  return result_object()
-      .add("ranks", ranks)
-      .add("rings", std::move(list))
-      .add("ring_peak", rings.peak)
-      .add("bound", rings.bound)
-      .add("optimal", rings.optimal())
-      .add("hop_class", rings.peak ? Json(name_of(rings.hop_class)) : Json());
-}
-
 }  // namespace gputopo

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "gputopo/rings.hpp"
 #include "gputopo/select.hpp"
 #include "gputopo/topology.hpp"
 #include "render/gpu_ids.hpp"
@@ -14,6 +13,5 @@ Json result_object();
 
 Json to_json(const Topology& topology, const Ordinals& ordinals = {});
 Json to_json(const Selection& selection);
-Json to_json(const RingSet& rings, int ranks);
 
 }  // namespace gputopo

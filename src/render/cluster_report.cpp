@@ -1,0 +1,210 @@
+#include "render/cluster_report.hpp"
+
+#include <fmt/format.h>
+
+#include "gputopo/cluster_trees.hpp"
+#include "render/results_json.hpp"
+#include "render/table.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+bool reaches_bound(const ClusterRings& rings) {
+  return !rings.peak || (rings.bound && RingSet{{}, {}, rings.peak, rings.bound}.optimal());
+}
+
+std::span<const Ring> rings_through(const ClusterRings& rings, int kind) {
+  if (kind >= count_of(rings.by_kind)) return {};
+  return rings.by_kind[kind];
+}
+
+std::string ring_path_text(const Topology& topology, const Ring& ring) {
+  std::vector<std::string> stops;
+  if (ring.nic_in) stops.push_back(topology.nics()[*ring.nic_in].name);
+  for (const int gpu : ring.gpus) stops.push_back(std::to_string(gpu));
+  if (ring.nic_out) stops.push_back(topology.nics()[*ring.nic_out].name);
+  return join(stops, " > ");
+}
+
+std::string indirect_hops_text(const NodeKind& kind, std::span<const Ring> rings) {
+  const Topology& topology = kind.topology;
+  std::vector<const Gpu*> job;
+  for (const int index : kind.gpus) job.push_back(&topology.gpu(index));
+  std::vector<std::string> detours;
+  for (const Ring& ring : rings) {
+    const int hops = count_of(ring.gpus) - (ring.nic_out ? 1 : 0);
+    for (int i = 0; i < hops; ++i) {
+      const int from = ring.gpus[i];
+      const int to = ring.gpus[(i + 1) % ring.gpus.size()];
+      const Route route = topology.route(topology.gpu(from), topology.gpu(to), job);
+      if (route.kind <= PathKind::switched) continue;
+      detours.push_back(fmt::format("{}-{} {}", std::min(from, to), std::max(from, to),
+                                    route.via.empty()
+                                        ? std::string(name_of(route.kind))
+                                        : "via " + comma_list(sorted_unique(route.via))));
+    }
+  }
+  return detours.empty() ? "" : "Indirect hops: " + join(sorted_unique(detours), "; ") + "\n";
+}
+
+std::string ring_table(const NodeKind& kind, std::span<const Ring> rings) {
+  std::vector<std::string> paths;
+  for (const Ring& ring : rings) paths.push_back(ring_path_text(kind.topology, ring));
+  std::vector<TableRow> table;
+  for (auto path = paths.begin(); path != paths.end(); ++path) {
+    if (std::find(paths.begin(), path, *path) != path) continue;
+    table.push_back({"", fmt::format("{} x", std::count(path, paths.end(), *path)), *path});
+  }
+  return format_table(table) + indirect_hops_text(kind, rings);
+}
+
+std::string peak_line(const Cluster& cluster, const ClusterRings& rings) {
+  const char* hops = rings.hop_class == HopClass::pcie        ? " over PCIe"
+                     : rings.hop_class == HopClass::multi_hop ? " over multi-hop xGMI"
+                                                              : "";
+  const std::string job = cluster.nodes() == 1
+                              ? "GPUs " + range_list(cluster.kinds().front().gpus)
+                              : fmt::format("{} nodes, {} ranks", cluster.nodes(), cluster.ranks());
+  std::string line = fmt::format("{}: ring peak {} GB/s{}", job, figure(*rings.peak), hops);
+  if (reaches_bound(rings)) return line + ", which is the upper bound\n";
+  if (rings.bound) line += fmt::format(", with an upper bound of {} GB/s", figure(*rings.bound));
+  return line + "\n";
+}
+
+std::string kind_heading(const NodeKind& kind, int first_node) {
+  const std::string nodes =
+      kind.nodes == 1 ? fmt::format("Node {}", first_node)
+                      : fmt::format("Nodes {}-{}", first_node, first_node + kind.nodes - 1);
+  return fmt::format("{} ({}, GPUs {}):\n", nodes, printable(kind.topology.name()),
+                     range_list(kind.gpus));
+}
+
+std::string node_trees_text(int nodes) {
+  return fmt::format(
+      "Trees: a chain in each ring's order, joined by two binary trees of depth {} from nodes {} "
+      "and {}\n",
+      node_tree_depth(nodes), node_tree_root(nodes, 0), node_tree_root(nodes, 1));
+}
+
+std::vector<std::string> cluster_notes(const Cluster& cluster, const ClusterRings& rings) {
+  std::vector<std::string> notes = rings.notes;
+  const auto says_non_blocking = [](const auto& note) { return contains(note, "non-blocking"); };
+  if (cluster.nodes() > 1 && std::ranges::none_of(notes, says_non_blocking)) {
+    notes.insert(notes.begin(), "the network between nodes is taken as non-blocking");
+  }
+  const bool mixed = std::ranges::any_of(cluster.kinds(), [&](const NodeKind& kind) {
+    return kind.topology.name() != cluster.kinds().front().topology.name();
+  });
+  for (const NodeKind& kind : cluster.kinds()) {
+    for (const std::string& note : kind.topology.notes()) {
+      const std::string line = mixed ? kind.topology.name() + ": " + note : note;
+      if (!has(notes, line)) notes.push_back(line);
+    }
+  }
+  return notes;
+}
+
+Json ring_list_json(const Topology& topology, std::span<const Ring> rings) {
+  const auto name = [&](std::optional<int> nic) {
+    return nic ? Json(topology.nics()[*nic].name) : Json();
+  };
+  Json list = Json::array();
+  for (const Ring& ring : rings) {
+    list.push(Json::object(
+        {{"gpus", ring.gpus}, {"nic_in", name(ring.nic_in)}, {"nic_out", name(ring.nic_out)}}));
+  }
+  return list;
+}
+
+Json node_kinds_json(const Cluster& cluster, const ClusterRings& rings) {
+  Json list = Json::array();
+  for (int node = 0; node < cluster.nodes();) {
+    const int position = cluster.kind_of(node);
+    const NodeKind& kind = cluster.kinds()[position];
+    list.push(
+        Json::object({{"name", kind.topology.name()},
+                      {"first_node", node},
+                      {"nodes", kind.nodes},
+                      {"first_rank", cluster.first_rank(node)},
+                      {"gpus", kind.gpus},
+                      {"rings", ring_list_json(kind.topology, rings_through(rings, position))}}));
+    node += kind.nodes;
+  }
+  return list;
+}
+
+Json node_trees_json(int nodes) {
+  Json list = Json::array();
+  for (int tree = 0; nodes > 1 && tree < trees_per_ring; ++tree) {
+    list.push(Json::object(
+        {{"root_node", node_tree_root(nodes, tree)}, {"depth", node_tree_depth(nodes)}}));
+  }
+  return list;
+}
+
+}  // namespace
+
+std::string format_rings(const Cluster& cluster, const ClusterRings& rings) {
+  if (!rings.peak) return "One GPU needs no ring.\n";
+  const int count = count_of(rings_through(rings, 0));
+  std::string text =
+      peak_line(cluster, rings) +
+      fmt::format("{}, each with {} GB/s:\n", counted(count, "ring"), figure(*rings.peak / count));
+  for (int node = 0; node < cluster.nodes();) {
+    const int position = cluster.kind_of(node);
+    const NodeKind& kind = cluster.kinds()[position];
+    if (cluster.kinds().size() > 1) text += kind_heading(kind, node);
+    text += ring_table(kind, rings_through(rings, position));
+    node += kind.nodes;
+  }
+  if (cluster.nodes() > 1) text += node_trees_text(cluster.nodes());
+  if (!rings.bottleneck.empty()) text += "Bottleneck: " + printable(rings.bottleneck) + "\n";
+  if (rings.cut_bound) {
+    text += fmt::format("Cut bound: no all-gather algorithm beats a bus bandwidth of {} GB/s\n",
+                        figure(*rings.cut_bound));
+  }
+  return text;
+}
+
+std::string format_cluster_notes(const Cluster& cluster, const ClusterRings& rings) {
+  std::string text;
+  for (const std::string& note : cluster_notes(cluster, rings)) {
+    text += "- " + printable(note) + "\n";
+  }
+  return text.empty() ? text : "\nNotes\n" + text;
+}
+
+Json to_json(const Cluster& cluster, const ClusterRings& rings) {
+  return result_object()
+      .add("ranks", cluster.ranks())
+      .add("nodes", cluster.nodes())
+      .add("rings", ring_list_json(cluster.kinds().front().topology, rings_through(rings, 0)))
+      .add("ring_peak", rings.peak)
+      .add("bound", rings.bound)
+      .add("optimal", reaches_bound(rings))
+      .add("hop_class", rings.peak ? Json(name_of(rings.hop_class)) : Json())
+      .add("cut_bound", rings.cut_bound)
+      .add("bottleneck", Json::text_or_null(rings.bottleneck))
+      .add("trees", node_trees_json(cluster.nodes()))
+      .add("kinds", node_kinds_json(cluster, rings))
+      .add("notes", cluster_notes(cluster, rings));
+}
+
+std::string format_failure_cost(const FailureCost& cost) {
+  const std::string lead = "Without " + printable(join(cost.failures, ", "));
+  if (!cost.peak_before) return lead + ": there is no ring peak before to compare with\n";
+  const std::string before = figure(*cost.peak_before);
+  if (!cost.peak_after) return fmt::format("{}: no ring is left of {} GB/s\n", lead, before);
+  const std::string after = figure(*cost.peak_after);
+  if (after == before) return fmt::format("{}: the ring peak stays at {} GB/s\n", lead, before);
+  return fmt::format("{}: the ring peak goes from {} to {} GB/s ({:+.1f}%)\n", lead, before, after,
+                     100 * (*cost.peak_after / *cost.peak_before - 1));
+}
+
+Json to_json(const FailureCost& cost) {
+  return Json::object({{"parts", cost.failures}, {"ring_peak_before", cost.peak_before}});
+}
+
+}  // namespace gputopo

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gputopo/cluster_rings.hpp"
+#include "util/json.hpp"
+
+/// What `explore` prints. None of it grows with the number of nodes.
+namespace gputopo {
+
+std::string format_rings(const Cluster& cluster, const ClusterRings& rings);
+/// The plan's notes and those of each kind of node. It is empty if there are none.
+std::string format_cluster_notes(const Cluster& cluster, const ClusterRings& rings);
+Json to_json(const Cluster& cluster, const ClusterRings& rings);
+
+/// One rank's site, neighbours and transports.
+std::string format_rank(const Cluster& cluster, const ClusterRings& rings, int rank);
+Json rank_json(const Cluster& cluster, const ClusterRings& rings, int rank);
+
+struct FailureCost {
+  std::vector<std::string> failures;  ///< As the user named them.
+  std::optional<double> peak_before;
+  std::optional<double> peak_after;
+};
+
+std::string format_failure_cost(const FailureCost& cost);
+Json to_json(const FailureCost& cost);
+
+}  // namespace gputopo
