@@ -83,10 +83,12 @@ std::string numbered(std::string_view noun, const std::vector<int>& numbers) {
 }
 
 std::string nic_names(const Topology& topology, const std::vector<int>& nics) {
-  constexpr std::size_t most_names = 4;
+  constexpr int most_names = 4;
   std::vector<std::string> names;
   for (const int nic : sorted_unique(nics)) names.push_back(printable(topology.nics()[nic].name));
-  if (names.size() > most_names) return counted(count_of(names), "NIC");
+  const int count = count_of(names);
+  names = sorted_unique(std::move(names));  // the hosts of one fabric use the same names
+  if (count > most_names || count != count_of(names)) return counted(count, "NIC");
   return (names.size() == 1 ? "NIC " : "NICs ") + join(names, ", ");
 }
 

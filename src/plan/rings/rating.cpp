@@ -5,6 +5,7 @@
 #include <map>
 
 #include "gputopo/error.hpp"
+#include "gputopo/placement.hpp"
 #include "plan/rings/hops.hpp"
 #include "plan/rings/link_words.hpp"
 
@@ -26,6 +27,8 @@ class RingLoads {
   }
 
   HopClass hop_class() const { return hop_class_; }
+
+  const Job& job() const { return job_; }
 
   double peak() const {
     double least = no_arc;
@@ -116,20 +119,45 @@ bool merely_keeps_up(const Topology& topology, Conduit conduit) {
          topology.part(link.b).kind != PartKind::gpu;
 }
 
+bool holds_every_port(const Topology& topology, const Job& job, const std::vector<Conduit>& full) {
+  bool any = false;
+  for (const Gpu* gpu : job) {
+    for (const int port : nearest_nics(topology, *gpu)) {
+      if (!has(full, Conduit{Conduit::Kind::port, port})) return false;
+      any = true;
+    }
+  }
+  return any;
+}
+
+// Leaves out what is full without being the limit.
+std::vector<Conduit> limiting(const Topology& topology, const RingLoads& loads) {
+  std::vector<Conduit> full = loads.full();
+  if (holds_every_port(topology, loads.job(), full)) {
+    std::erase_if(full, [](Conduit conduit) { return conduit.kind != Conduit::Kind::port; });
+  }
+  const auto keeps_up = [&](Conduit conduit) { return merely_keeps_up(topology, conduit); };
+  if (!std::ranges::all_of(full, keeps_up)) std::erase_if(full, keeps_up);
+  return full;
+}
+
 }  // namespace
 
 RatedRings rate_rings(const Topology& topology, const std::vector<Ring>& rings) {
   const RingLoads loads(topology, rings);
-  std::vector<Conduit> full = loads.full();
+  std::vector<Conduit> full = limiting(topology, loads);
   if (full.empty()) return {};
-  const auto keeps_up = [&](Conduit conduit) { return merely_keeps_up(topology, conduit); };
-  if (!std::ranges::all_of(full, keeps_up)) std::erase_if(full, keeps_up);
   RatedRings rated{loads.peak(), loads.hop_class(), in_words(topology, full)};
   std::erase_if(
       full, [&](Conduit conduit) { return rate_of(topology, conduit).origin != Origin::assumed; });
   if (!full.empty()) {
     rated.notes.push_back("the ring peak rests on the assumed speed of " +
                           in_words(topology, full));
+  }
+  if (rated.hop_class == HopClass::pcie && std::ranges::any_of(loads.job(), &Gpu::fabric_unknown)) {
+    rated.notes.emplace_back(
+        "the rings take PCIe, but the source is silent on NVLink and xGMI, so the real peak may be "
+        "far higher");
   }
   return rated;
 }
