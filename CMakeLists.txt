@@ -30,9 +30,9 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(COIN REQUIRED IMPORTED_TARGET clp coinutils)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 
+include(cmake/coin.cmake)
 include(cmake/embed.cmake)
 gputopo_embed("${PROJECT_SOURCE_DIR}/catalog" "${PROJECT_BINARY_DIR}/build_data.cpp")
 
@@ -42,7 +42,7 @@ add_library(gputopo::gputopo ALIAS gputopo)
 target_compile_features(gputopo PUBLIC cxx_std_20)
 target_include_directories(gputopo PUBLIC include PRIVATE src)
 target_link_libraries(gputopo PRIVATE ${CMAKE_DL_LIBS} fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml
-                                      PkgConfig::COIN PkgConfig::HWLOC)
+                                      gputopo::coin PkgConfig::HWLOC)
 
 # For our own programs and tests, which also use the headers beside the sources.
 add_library(gputopo_internal INTERFACE)

@@ -8,6 +8,7 @@ dependencies:
   # Build
   - cli11
   - cmake >=3.22
+  - coin-or-cbc
   - coin-or-clp
   - cxx-compiler
   - fmt

@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
                               select_command(),
                               run_command(),
                               bind_command(),
+                              route_command(),
                               explore_command(),
                               capture_command(),
                               export_command(),

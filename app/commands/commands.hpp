@@ -9,6 +9,7 @@ Command catalog_command();
 Command select_command();
 Command run_command();
 Command bind_command();
+Command route_command();
 Command explore_command();
 Command capture_command();
 Command export_command();

@@ -1,6 +1,8 @@
 #include "plan/linear_program.hpp"
 
+#include <CbcModel.hpp>
 #include <ClpSimplex.hpp>
+#include <OsiClpSolverInterface.hpp>
 
 namespace gputopo {
 
@@ -33,6 +35,8 @@ int LinearProgram::add_column(double cost, std::span<const Entry> entries) {
 
 void LinearProgram::set_row_lowest(int row, double lowest) { solver_->setRowLower(row, lowest); }
 
+void LinearProgram::set_row_highest(int row, double highest) { solver_->setRowUpper(row, highest); }
+
 void LinearProgram::set_cost(int column, double cost) {
   solver_->setObjectiveCoefficient(column, cost);
 }
@@ -55,6 +59,34 @@ std::span<const double> LinearProgram::duals() const {
 
 std::int64_t LinearProgram::steps() const {
   return 20'000 + std::int64_t{solver_->numberIterations() + 5} * solver_->getNumElements();
+}
+
+// Cbc's own front end would replace the SIGINT handler, print, and fail under threads.
+LinearProgram::IntegerSolution LinearProgram::solve_integers(std::span<const int> columns,
+                                                             int most_nodes) const {
+  OsiClpSolverInterface relaxed;
+  relaxed.messageHandler()->setLogLevel(0);
+  relaxed.loadProblem(*solver_->matrix(), solver_->getColLower(), solver_->getColUpper(),
+                      solver_->getObjCoefficients(), solver_->getRowLower(),
+                      solver_->getRowUpper());
+  for (const int column : columns) relaxed.setInteger(column);
+  relaxed.resolve();  // initialSolve would handle SIGINT too
+  if (!relaxed.isProvenOptimal()) return {.proven = relaxed.isProvenPrimalInfeasible()};
+
+  CbcModel model(relaxed);
+  model.setLogLevel(0);
+  model.setMaximumNodes(most_nodes);
+  model.setNumberStrong(0);  // its trials are work that the count of nodes leaves out
+  model.setNumberBeforeTrust(0);
+  model.setCutoffIncrement(1e-7);
+  model.branchAndBound();
+  IntegerSolution solution{.proven = model.isProvenOptimal() || model.isProvenInfeasible(),
+                           .bound = model.getBestPossibleObjValue(),
+                           .nodes = model.getNodeCount()};
+  if (const double* best = model.bestSolution()) {
+    solution.values.assign(best, best + solver_->numberColumns());
+  }
+  return solution;
 }
 
 }  // namespace gputopo

@@ -26,6 +26,7 @@ class LinearProgram {
   /// Each row may stand once among the entries.
   int add_column(double cost, std::span<const Entry> entries);
   void set_row_lowest(int row, double lowest);
+  void set_row_highest(int row, double highest);
   void set_cost(int column, double cost);
 
   /// Goes on from the last basis. False if it found no optimum.
@@ -36,6 +37,15 @@ class LinearProgram {
   std::span<const double> duals() const;
   /// The work of the last solve, in units that take about as long as a search's step.
   std::int64_t steps() const;
+
+  struct IntegerSolution {
+    std::vector<double> values;  ///< The best that was found, or empty.
+    bool proven = false;         ///< They are optimal or, if empty, there is no solution.
+    double bound = 0;            ///< No solution costs less.
+    int nodes = 0;
+  };
+  /// Branches until these columns are whole numbers, for at most so many nodes.
+  IntegerSolution solve_integers(std::span<const int> columns, int most_nodes) const;
 
  private:
   struct Solver;
