@@ -75,6 +75,7 @@ int run_as_rank(const Words& words, const std::vector<int>& sizes) {
 }  // namespace
 }  // namespace gputopo::app
 
+// NOLINTNEXTLINE(bugprone-exception-escape): to terminate ends the job, where to return may hang it
 int main(int argc, char** argv) {
   using namespace gputopo::app;
   const Words words(argv + 1, argv + argc);

@@ -14,7 +14,7 @@ std::string bus_id_text(const Topology& topology, const Gpu& gpu) {
 }
 
 std::string id_on_node(const Topology& topology, const Gpu& gpu) {
-  const std::string id = gpu.uuid + "@" + bus_id_text(topology, gpu);
+  std::string id = gpu.uuid + "@" + bus_id_text(topology, gpu);
   const bool tells_apart = gpu.slice == Slice::whole ? id != "@" : gpu.uuid.starts_with("MIG-");
   if (tells_apart) return id;
   return id + (gpu.device_node.empty() ? std::to_string(gpu.index) : gpu.device_node);
