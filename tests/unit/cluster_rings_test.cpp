@@ -243,6 +243,7 @@ TEST(ClusterRings, ARackIsProvedToBeLimitedByItsFabric) {
   const ClusterRings found = rings_on(load_topology("gb200-nvl72"), 4);
   EXPECT_DOUBLE_EQ(*found.peak, 900);
   EXPECT_DOUBLE_EQ(*found.bound, 900);
+  EXPECT_TRUE(found.bottleneck.starts_with("the NVLink connections")) << found.bottleneck;
 }
 
 TEST(ClusterRings, OneGpuANodeGetsItsOwnPort) {

@@ -78,6 +78,8 @@ struct Alike {
 
 std::string numbered(std::string_view noun, const std::vector<int>& numbers) {
   const auto list = sorted_unique(numbers);
+  constexpr std::size_t longest_list = 24;
+  if (range_list(list).size() > longest_list) return counted(count_of(list), noun);
   if (list.size() == 2) return fmt::format("{}s {} and {}", noun, list[0], list[1]);
   return fmt::format("{}{} {}", noun, list.size() == 1 ? "" : "s", range_list(list));
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <map>
 
 #include "gputopo/error.hpp"
@@ -29,6 +30,10 @@ class RingLoads {
   HopClass hop_class() const { return hop_class_; }
 
   const Job& job() const { return job_; }
+
+  bool uses_port(Conduit port) const {
+    return loads_.contains({port, 0}) || loads_.contains({port, 1});
+  }
 
   double peak() const {
     double least = no_arc;
@@ -119,25 +124,29 @@ bool merely_keeps_up(const Topology& topology, Conduit conduit) {
          topology.part(link.b).kind != PartKind::gpu;
 }
 
-bool holds_every_port(const Topology& topology, const Job& job, const std::vector<Conduit>& full) {
-  bool any = false;
+std::vector<Conduit> own_ports(const Topology& topology, const Job& job) {
+  std::vector<Conduit> ports;
   for (const Gpu* gpu : job) {
-    for (const int port : nearest_nics(topology, *gpu)) {
-      if (!has(full, Conduit{Conduit::Kind::port, port})) return false;
-      any = true;
-    }
+    for (const int port : nearest_nics(topology, *gpu))
+      ports.push_back({Conduit::Kind::port, port});
   }
-  return any;
+  return sorted_unique(ports);
 }
 
-// Leaves out what is full without being the limit.
+// Leaves out what is full without being the limit, as long as something is left.
 std::vector<Conduit> limiting(const Topology& topology, const RingLoads& loads) {
   std::vector<Conduit> full = loads.full();
-  if (holds_every_port(topology, loads.job(), full)) {
-    std::erase_if(full, [](Conduit conduit) { return conduit.kind != Conduit::Kind::port; });
+  const auto leave_out = [&](auto incidental) {
+    if (!std::ranges::all_of(full, incidental)) std::erase_if(full, incidental);
+  };
+  const auto is_port = [](Conduit conduit) { return conduit.kind == Conduit::Kind::port; };
+  leave_out([&](Conduit conduit) { return merely_keeps_up(topology, conduit); });
+  const auto ports = own_ports(topology, loads.job());
+  if (std::ranges::includes(full, ports)) {
+    leave_out(std::not_fn(is_port));
+  } else if (!std::ranges::all_of(ports, [&](Conduit port) { return loads.uses_port(port); })) {
+    leave_out(is_port);
   }
-  const auto keeps_up = [&](Conduit conduit) { return merely_keeps_up(topology, conduit); };
-  if (!std::ranges::all_of(full, keeps_up)) std::erase_if(full, keeps_up);
   return full;
 }
 
