@@ -1,0 +1,178 @@
+#include "plan/predict/node_costs.hpp"
+
+#include <map>
+#include <set>
+#include <utility>
+
+namespace gputopo {
+namespace {
+
+enum class Way { in, out };
+
+/// The time for which traffic keeps each direction of each link and NIC of a node busy.
+class BusyTimes {
+ public:
+  BusyTimes(const Topology& topology, const std::vector<const Gpu*>& job)
+      : topology_(topology), job_(job), links_(2 * topology.links().size()) {}
+
+  void send(const Gpu& from, const Gpu& to, double gigabytes) {
+    const Route route = topology_.route(from, to, job_);
+    Latency hop = follow(route, from, gigabytes);
+    if (route.steps.empty() && route.peak) {  // partitions of one device
+      const LinkGeneration& generation = generation_of(LinkKind::given, from);
+      occupy(partitions_[{from.index, to.index}], gigabytes / route.peak->gbps, generation);
+      hop = generation.hop;
+    }
+    slowest_hop_.raise_to(hop * static_cast<double>(1 + route.via.size()));
+  }
+
+  void cross(const Gpu& gpu, int position, Way way, double gigabytes) {
+    const Nic& nic = topology_.nics()[position];
+    follow(way == Way::out ? topology_.host_route(gpu.part, nic.part)
+                           : topology_.host_route(nic.part, gpu.part),
+           gpu, gigabytes);
+    if (nic.peak) occupy(ports_[{position, way}], gigabytes / nic.peak->gbps, network_generation());
+  }
+
+  double longest() const { return longest_; }
+  const LinkGeneration* limit() const { return limit_; }
+  Latency slowest_hop() const { return slowest_hop_; }
+
+ private:
+  Latency follow(const Route& route, const Gpu& gpu, double gigabytes) {
+    Latency hop;
+    for (const Step step : route.steps) {
+      const LinkGeneration& generation = generation_of(topology_.links()[step.link].kind, gpu);
+      occupy(links_[step.channel()], gigabytes / topology_.capacity(step), generation);
+      hop.raise_to(generation.hop);
+    }
+    return hop;
+  }
+
+  void occupy(double& busy, double seconds_at_peak, const LinkGeneration& generation) {
+    busy += seconds_at_peak / generation.efficiency;
+    if (busy <= longest_) return;
+    longest_ = busy;
+    limit_ = &generation;
+  }
+
+  const Topology& topology_;
+  const std::vector<const Gpu*>& job_;
+  std::vector<double> links_;  // by channel
+  std::map<std::pair<int, Way>, double> ports_;
+  std::map<std::pair<int, int>, double> partitions_;
+  double longest_ = 0;
+  const LinkGeneration* limit_ = nullptr;
+  Latency slowest_hop_;
+};
+
+void add_ring_hops(BusyTimes& busy, const Topology& topology, const std::vector<Ring>& rings) {
+  const double share = 1 / static_cast<double>(rings.size());
+  for (const Ring& ring : rings) {
+    const std::size_t size = ring.gpus.size();
+    const std::size_t hops = ring.nic_out ? size - 1 : size;
+    for (std::size_t i = 0; i < hops; ++i) {
+      busy.send(topology.gpu(ring.gpus[i]), topology.gpu(ring.gpus[(i + 1) % size]), share);
+    }
+  }
+}
+
+void add_ring_ends(BusyTimes& busy, const Topology& topology, const std::vector<Ring>& rings) {
+  const double share = 1 / static_cast<double>(rings.size());
+  for (const Ring& ring : rings) {
+    if (ring.nic_in) busy.cross(topology.gpu(ring.gpus.front()), *ring.nic_in, Way::in, share);
+    if (ring.nic_out) busy.cross(topology.gpu(ring.gpus.back()), *ring.nic_out, Way::out, share);
+  }
+}
+
+/// Rings may leave NICs idle that all-to-all uses: those of the same kind and speed as theirs.
+std::vector<int> nics_like_those_of(const Topology& topology, const std::vector<Ring>& rings) {
+  std::set<std::pair<NicKind, double>> used;
+  const auto nics = topology.nics();
+  for (const Ring& ring : rings) {
+    for (const auto& end : {ring.nic_in, ring.nic_out}) {
+      if (end && nics[*end].peak) used.emplace(nics[*end].kind, nics[*end].peak->gbps);
+    }
+  }
+  std::vector<int> alike;
+  for (std::size_t i = 0; i < nics.size(); ++i) {
+    const Nic& nic = nics[i];
+    if (nic.state != PortState::down && nic.peak && used.contains({nic.kind, nic.peak->gbps})) {
+      alike.push_back(static_cast<int>(i));
+    }
+  }
+  return alike;
+}
+
+std::vector<int> nearest_among(const Topology& topology, const Gpu& gpu,
+                               const std::vector<int>& nics) {
+  std::map<PathKind, std::vector<int>> by_distance;
+  for (const int nic : nics) {
+    by_distance[topology.host_route(gpu.part, topology.nics()[nic].part).kind].push_back(nic);
+  }
+  return by_distance.empty() ? std::vector<int>{} : by_distance.begin()->second;
+}
+
+double all_to_all_cost(const Topology& topology, const std::vector<const Gpu*>& job,
+                       const std::vector<Ring>& rings, int ranks) {
+  BusyTimes busy(topology, job);
+  const double remote = 1 - static_cast<double>(job.size()) / ranks;
+  const auto nics = nics_like_those_of(topology, rings);
+  for (const Gpu* from : job) {
+    for (const Gpu* to : job) {
+      if (from != to) busy.send(*from, *to, 1.0 / ranks);
+    }
+    const auto own = nearest_among(topology, *from, nics);
+    for (const int nic : own) {
+      for (const Way way : {Way::in, Way::out}) {
+        busy.cross(*from, nic, way, remote / static_cast<double>(own.size()));
+      }
+    }
+  }
+  return busy.longest();
+}
+
+std::optional<double> nvls_cost(const Topology& topology, const std::vector<const Gpu*>& job) {
+  if (job.size() < 3) return std::nullopt;  // a pair gains nothing from the switch
+  double cost = 0;
+  for (std::size_t i = 0; i < job.size(); ++i) {
+    const Gpu& gpu = *job[i];
+    const Route route = topology.route(gpu, *job[(i + 1) % job.size()], job);
+    if (route.kind != PathKind::switched || !route.peak) return std::nullopt;
+    const LinkKind kind = topology.links()[route.steps.front().link].kind;
+    const double efficiency = generation_of(kind, gpu).nvls_efficiency;
+    if (efficiency == 0) return std::nullopt;
+    cost = std::max(cost, 1 / (route.peak->gbps * efficiency));
+  }
+  return cost;
+}
+
+}  // namespace
+
+NodeCosts node_costs(const NodeKind& kind, const std::vector<Ring>& rings, int ranks) {
+  const Topology& topology = kind.topology;
+  NodeCosts costs;
+  std::vector<const Gpu*> job;
+  for (const int index : kind.gpus) {
+    job.push_back(&topology.gpu(index));
+    costs.launch.raise_to(launch_latency(job.back()->vendor));
+  }
+
+  BusyTimes whole(topology, job);
+  add_ring_hops(whole, topology, rings);
+  costs.inside = whole.longest();
+  costs.hop = whole.slowest_hop();
+  add_ring_ends(whole, topology, rings);
+  costs.ring = whole.longest();
+  costs.ring_limit = whole.limit();
+
+  BusyTimes ends(topology, job);
+  add_ring_ends(ends, topology, rings);
+  costs.network = ends.longest();
+
+  costs.all_to_all = all_to_all_cost(topology, job, rings, ranks);
+  costs.nvls = nvls_cost(topology, job);
+  return costs;
+}
+
+}  // namespace gputopo
