@@ -1,8 +1,9 @@
 #include "plan/predict/node_costs.hpp"
 
 #include <map>
-#include <set>
 #include <utility>
+
+#include "gputopo/placement.hpp"
 
 namespace gputopo {
 namespace {
@@ -85,44 +86,15 @@ void add_ring_ends(BusyTimes& busy, const Topology& topology, const std::vector<
   }
 }
 
-/// Rings may leave NICs idle that all-to-all uses: those of the same kind and speed as theirs.
-std::vector<int> nics_like_those_of(const Topology& topology, const std::vector<Ring>& rings) {
-  std::set<std::pair<NicKind, double>> used;
-  const auto nics = topology.nics();
-  for (const Ring& ring : rings) {
-    for (const auto& end : {ring.nic_in, ring.nic_out}) {
-      if (end && nics[*end].peak) used.emplace(nics[*end].kind, nics[*end].peak->gbps);
-    }
-  }
-  std::vector<int> alike;
-  for (std::size_t i = 0; i < nics.size(); ++i) {
-    const Nic& nic = nics[i];
-    if (nic.state != PortState::down && nic.peak && used.contains({nic.kind, nic.peak->gbps})) {
-      alike.push_back(static_cast<int>(i));
-    }
-  }
-  return alike;
-}
-
-std::vector<int> nearest_among(const Topology& topology, const Gpu& gpu,
-                               const std::vector<int>& nics) {
-  std::map<PathKind, std::vector<int>> by_distance;
-  for (const int nic : nics) {
-    by_distance[topology.host_route(gpu.part, topology.nics()[nic].part).kind].push_back(nic);
-  }
-  return by_distance.empty() ? std::vector<int>{} : by_distance.begin()->second;
-}
-
-double all_to_all_cost(const Topology& topology, const std::vector<const Gpu*>& job,
-                       const std::vector<Ring>& rings, int ranks) {
+double all_to_all_cost(const Topology& topology, const std::vector<const Gpu*>& job, int ranks) {
   BusyTimes busy(topology, job);
   const double remote = 1 - static_cast<double>(job.size()) / ranks;
-  const auto nics = nics_like_those_of(topology, rings);
   for (const Gpu* from : job) {
     for (const Gpu* to : job) {
       if (from != to) busy.send(*from, *to, 1.0 / ranks);
     }
-    const auto own = nearest_among(topology, *from, nics);
+    if (std::cmp_equal(job.size(), ranks)) continue;
+    const auto own = nearest_nics(topology, *from);
     for (const int nic : own) {
       for (const Way way : {Way::in, Way::out}) {
         busy.cross(*from, nic, way, remote / static_cast<double>(own.size()));
@@ -170,7 +142,7 @@ NodeCosts node_costs(const NodeKind& kind, const std::vector<Ring>& rings, int r
   add_ring_ends(ends, topology, rings);
   costs.network = ends.longest();
 
-  costs.all_to_all = all_to_all_cost(topology, job, rings, ranks);
+  costs.all_to_all = all_to_all_cost(topology, job, ranks);
   costs.nvls = nvls_cost(topology, job);
   return costs;
 }
