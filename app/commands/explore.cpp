@@ -2,6 +2,7 @@
 #include "commands/commands.hpp"
 #include "console.hpp"
 #include "gputopo/error.hpp"
+#include "prediction_flags.hpp"
 #include "render/cluster_report.hpp"
 #include "source.hpp"
 
@@ -19,6 +20,7 @@ std::optional<double> peak_if_any(const Cluster& cluster) {
 
 int explore(const Arguments& arguments) {
   const auto rank = arguments.number("--rank", 0);
+  const PredictionRequest request = prediction_request_of(arguments);
   const Cluster intact = intact_cluster_of(arguments);
   const Cluster cluster = with_failures(intact, arguments);
   const ClusterRings rings = cluster_rings(cluster);
@@ -34,6 +36,9 @@ int explore(const Arguments& arguments) {
     json.add("rank", rank_json(cluster, rings, *rank));
     text += format_rank(cluster, rings, *rank);
   }
+  const CollectiveModel model(cluster, rings);
+  add_predictions(json, model, request);
+  text += format_predictions(model, request);
   print(arguments.has("--json") ? json.dump() : text + format_cluster_notes(cluster, rings));
   return 0;
 }
@@ -43,9 +48,9 @@ int explore(const Arguments& arguments) {
 Command explore_command() {
   return {"explore", "Find the rings and trees of a node or a cluster",
           "gputopo explore -t dgx-h100 --nodes 4 --rank 9",
-          with_source_flags(with_cluster_flags({
+          with_source_flags(with_cluster_flags(with_prediction_flags({
               {"--rank", "R", "Also print this rank's place, neighbours and transports"},
-          })),
+          }))),
           explore};
 }
 
