@@ -130,7 +130,7 @@ def test_nvls_needs_a_switch_that_reduces_in_every_node(gputopo, words, reduces)
         ("perlmutter", 3 * 100 * 0.76),  # a link to each of three peers
         ("dgx-h100", 450 * 0.79),  # seven flows share the way to the switch
         ("dgx-h100 --nodes 2", 50 * 0.96 * 15 / 8),  # 8 of 15 flows share a NIC
-        ("pcie-8gpu --gpus 0,4", 32 * 0.5),  # the link between the sockets
+        ("pcie-8gpu --gpus 0,4", 22.4 * 0.5),  # the link between the sockets
     ],
 )
 def test_all_to_all_is_limited_by_the_most_loaded_link(gputopo, words, busbw):
