@@ -22,6 +22,7 @@ struct FailedLink {
 };
 
 struct FailedNic {
+  /// In a topology of several hosts, `HOST/NAME` is one port, and a bare name one on each host.
   std::string name;
 };
 

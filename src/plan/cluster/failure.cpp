@@ -101,14 +101,17 @@ void apply_failure(const Topology& topology, const FailedLink& failed, Machine& 
   if (wiring->count == 0) machine.wiring.erase(wiring);
 }
 
-// Hosts of one topology repeat their NICs' names, so a name may stand for several ports.
 void apply_failure(const Topology& topology, const FailedNic& failed, Machine& machine) {
   std::vector<std::string> names;
+  bool found = false;
   for (Nic& nic : machine.nics) {
     names.push_back(printable(nic.name));
-    if (nic.name == failed.name) nic.state = PortState::down;
+    const std::string& host = machine.hosts[machine.parts[nic.part].host].name;
+    if (failed.name != nic.name && failed.name != host + "/" + nic.name) continue;
+    nic.state = PortState::down;
+    found = true;
   }
-  if (std::ranges::count(machine.nics, failed.name, &Nic::name) > 0) return;
+  if (found) return;
   throw InputError(fmt::format("{} has no NIC {}; it has {}", topology.name(),
                                in_quotes(failed.name),
                                names.empty() ? "none" : join(sorted_unique(names), ", ")));
