@@ -203,3 +203,12 @@ def test_a_rank_that_sees_one_gpu_keeps_to_its_share(gputopo, tmp_path, rank, cp
     }
     (alone,) = gputopo.json("bind", env=machine.env | launcher)["ranks"]
     assert (alone["cpus"], alone["nics"]) == (whole["cpus"], whole["nics"]) == (cpus, nics)
+
+
+def test_a_gpu_whose_nic_is_down_is_noted(gputopo):
+    machine = json.loads(gputopo("export", "-f", "json", "-t", "dgx-h100").stdout)
+    (own,) = gputopo.json("bind", "-t", "dgx-h100")["ranks"][0]["nics"]
+    next(nic for nic in machine["hosts"][0]["nics"] if nic["name"] == own)["state"] = "down"
+    done = gputopo("bind", "-t", "-", stdin=json.dumps(machine))
+    assert f"GPU 0: its own {own} is down" in done.stdout + done.stderr
+    assert "GPU 1:" not in done.stdout + done.stderr

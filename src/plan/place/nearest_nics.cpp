@@ -113,6 +113,22 @@ std::vector<int> ComputePorts::nearest_to(const Site& site) const {
   return nearest;
 }
 
+// A port that is down tells no useful speed, so its kind decides whether it could have served.
+std::vector<int> ComputePorts::down_and_nearer(const Site& site, int port) const {
+  const auto nics = topology_.nics();
+  const Nic& used = nics[port];
+  std::vector<int> down;
+  for (int other = 0; other < count_of(nics); ++other) {
+    const Nic& nic = nics[other];
+    if (nic.state == PortState::down && (nic.kind == used.kind || is_rdma(nic)) &&
+        topology_.part(nic.part).host == topology_.part(used.part).host &&
+        nic_distance(topology_, site, nic) < nic_distance(topology_, site, used)) {
+      down.push_back(other);
+    }
+  }
+  return down;
+}
+
 std::vector<int> nearest_nics(const Topology& topology, const Gpu& gpu) {
   return ComputePorts(topology, topology.part(gpu.part).host).nearest_to(site_of(topology, gpu));
 }

@@ -13,6 +13,8 @@ class ComputePorts {
 
   /// Ascending positions in Topology::nics().
   std::vector<int> nearest_to(const Site& site) const;
+  /// Ports that are down and nearer to the site than this one, and could have served it.
+  std::vector<int> down_and_nearer(const Site& site, int port) const;
 
  private:
   /// False where the port's speed is unknown.

@@ -2,10 +2,13 @@
 
 #include "plan/place/nics.hpp"
 
+#include <fmt/format.h>
+
 #include <tuple>
 
 #include "plan/place/nearest_nics.hpp"
 #include "util/collections.hpp"
+#include "util/text.hpp"
 
 namespace gputopo {
 namespace {
@@ -95,6 +98,20 @@ void deal_in_order(const Topology& topology, const std::vector<Site>& sites,
   }
 }
 
+void note_down_nics(const Topology& topology, const ComputePorts& ports, const Site& site,
+                    const std::vector<int>& share, std::vector<std::string>& notes) {
+  if (!site.gpu || share.empty()) return;
+  const auto names = [&](const std::vector<int>& listed) {
+    std::vector<std::string> all;
+    for (const int port : listed) all.push_back(printable(topology.nics()[port].name));
+    return join(all, ", ");
+  };
+  const auto down = ports.down_and_nearer(site, share.front());
+  if (down.empty()) return;
+  notes.push_back(fmt::format("GPU {}: its own {} {} down, so it uses the farther {}", *site.gpu,
+                              names(down), down.size() == 1 ? "is" : "are", names(share)));
+}
+
 }  // namespace
 
 std::map<int, std::vector<int>> share_nics(const Topology& topology, int host,
@@ -109,6 +126,7 @@ std::map<int, std::vector<int>> share_nics(const Topology& topology, int host,
   std::map<int, std::vector<int>> by_gpu;
   for (int site = 0; site < count_of(sites); ++site) {
     if (const auto gpu = sites[site].gpu) by_gpu[*gpu] = sorted_unique(shares[site]);
+    note_down_nics(topology, ports, sites[site], shares[site], notes);
   }
   const bool has_ports = std::ranges::any_of(
       topology.nics(), [&](const Nic& nic) { return topology.part(nic.part).host == host; });
