@@ -53,11 +53,18 @@ class Report:
 
 
 @pytest.fixture(scope="module")
-def placement(mpirun, program):
+def gpuless(gputopo):
+    """Hides this machine's own GPUs, which a catalog machine would contradict."""
+    return {"HWLOC_FSROOT": gputopo.gpuless_root}
+
+
+@pytest.fixture(scope="module")
+def placement(mpirun, program, gpuless):
     """`each` has one list of words a rank, to put before the program. `before` is for all 8."""
 
     def run(*flags, each=None, before=(), env=None, **options):
         command = [program, "placement", "--json", *flags]
+        env = (gpuless if "-t" in flags else {}) | (env or {})
         words = [*exported(env), *before, *command]
         if each:
             parts = [(":", "-n", 1, *exported(env), *own, *command) for own in each]
@@ -213,8 +220,8 @@ def test_nics_come_from_the_variables_or_else_are_the_nearest(placement):
     ]
 
 
-def test_the_table_is_printed_once(mpirun, program):
-    lines = mpirun(*OWN_MASK, program, "placement", *V100).stdout.splitlines()
+def test_the_table_is_printed_once(mpirun, program, gpuless):
+    lines = mpirun(*exported(gpuless), *OWN_MASK, program, "placement", *V100).stdout.splitlines()
     assert lines[0].startswith("Rank") and lines[9] == ""
     assert [line.split()[3] for line in lines[1:9]] == list("01234567")
     assert sum("gpu-shared" in line for line in lines) == 1
@@ -255,8 +262,8 @@ def children_of(mpirun, folder, *words, ranks=8):
     return [json.loads((folder / str(rank)).read_text()) for rank in range(ranks)]
 
 
-def test_bind_gives_each_child_its_part_of_the_plan(gputopo, mpirun, tmp_path):
-    children = children_of(mpirun, tmp_path, gputopo.path, "bind", *V100)
+def test_bind_gives_each_child_its_part_of_the_plan(gputopo, mpirun, tmp_path, gpuless):
+    children = children_of(mpirun, tmp_path, *exported(gpuless), gputopo.path, "bind", *V100)
     assert [child["env"]["CUDA_VISIBLE_DEVICES"] for child in children] == list("01234567")
     nics = [f"mlx5_{rank // 2}" for rank in range(8)]
     assert [child["env"]["GPUTOPO_NICS"] for child in children] == nics
