@@ -2,9 +2,12 @@
 #include "commands/commands.hpp"
 #include "console.hpp"
 #include "gputopo/error.hpp"
+#include "graph_flags.hpp"
 #include "prediction_flags.hpp"
 #include "render/cluster_report.hpp"
+#include "render/graph_report.hpp"
 #include "source.hpp"
+#include "util/files.hpp"
 
 namespace gputopo::app {
 namespace {
@@ -18,11 +21,30 @@ std::optional<double> peak_if_any(const Cluster& cluster) {
   }
 }
 
+std::optional<GraphReport> checked_graph(const Cluster& cluster, const Arguments& arguments) {
+  if (!arguments.has("--graph")) {
+    refuse_flags_without(arguments, with_graph_flags({}), "--graph");
+    return std::nullopt;
+  }
+  const std::string path = arguments.text("--graph");
+  if (path == "-" && source_of(arguments) == "-") {
+    throw InputError("-t and --graph cannot both read standard input; give one a file");
+  }
+  const GraphOptions options = graph_options(arguments);
+  const std::string file = read_file(path);
+  try {
+    return check_nccl_graph(file, cluster, options);
+  } catch (const InputError& error) {
+    throw InputError((path == "-" ? "standard input" : printable(path)) + ": " + error.what());
+  }
+}
+
 int explore(const Arguments& arguments) {
   const auto rank = arguments.number("--rank", 0);
   const PredictionRequest request = prediction_request_of(arguments);
   const Cluster intact = intact_cluster_of(arguments);
   const Cluster cluster = with_failures(intact, arguments);
+  const auto graph = checked_graph(cluster, arguments);
   const ClusterRings rings = cluster_rings(cluster);
 
   Json json = to_json(cluster, rings);
@@ -31,6 +53,11 @@ int explore(const Arguments& arguments) {
     const FailureCost cost{arguments.texts("--without"), peak_if_any(intact), rings.peak};
     json.add("without", to_json(cost));
     text = format_failure_cost(cost) + text;
+  }
+  if (graph) {
+    json.add("graph", to_json(*graph, cluster.kinds()[graph->kind].topology));
+    text += "\n" + format_graph_report(*graph, rings.peak);
+    warn_all(graph->warnings);
   }
   if (rank) {
     json.add("rank", rank_json(cluster, rings, *rank));
@@ -48,9 +75,10 @@ int explore(const Arguments& arguments) {
 Command explore_command() {
   return {"explore", "Find the rings and trees of a node or a cluster",
           "gputopo explore -t dgx-h100 --nodes 4 --rank 9",
-          with_source_flags(with_cluster_flags(with_prediction_flags({
+          with_source_flags(with_cluster_flags(with_prediction_flags(with_graph_flags({
+              {"--graph", "FILE", "Also check and rate this file for NCCL_GRAPH_FILE"},
               {"--rank", "R", "Also print this rank's place, neighbours and transports"},
-          }))),
+          })))),
           explore};
 }
 

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "cluster_flags.hpp"
 #include "commands/commands.hpp"
 #include "console.hpp"
 #include "gputopo/error.hpp"
+#include "graph_flags.hpp"
 #include "render/results_json.hpp"
 #include "render/topology_text.hpp"
 #include "source.hpp"
@@ -44,13 +46,31 @@ std::optional<int> chosen_export_host(const Topology& topology, const Arguments&
                                topology.name(), in_quotes(wanted), hosts));
 }
 
+std::vector<Flag> graph_export_flags() { return with_cluster_flags(with_graph_flags({})); }
+
+Exported export_graph(const Arguments& arguments) {
+  if (arguments.has("--host")) throw InputError("nccl-graph takes --gpus in place of --host");
+  Exported exported = export_nccl_graph(cluster_of(arguments), graph_options(arguments));
+  if (arguments.has("--without")) {
+    exported.warnings.emplace_back(
+        "a part that really fails can change the library's numbers for the other GPUs and nets; "
+        "check the file on that node with 'explore --graph'");
+  }
+  return exported;
+}
+
+Exported export_as(const std::string& format, const Arguments& arguments) {
+  if (format == "nccl-graph") return export_graph(arguments);
+  refuse_flags_without(arguments, graph_export_flags(), "--format nccl-graph");
+  const Topology topology = load_source(arguments);
+  return export_topology(topology, format, {chosen_export_host(topology, arguments)});
+}
+
 int export_machine(const Arguments& arguments) {
   const std::string format = chosen_export_format(arguments);
   const std::string path = arguments.text("--output", "-");
   if (path.empty()) throw InputError("-o is empty; give a file");
-  const Topology topology = load_source(arguments);
-  const Exported exported =
-      export_topology(topology, format, {chosen_export_host(topology, arguments)});
+  const Exported exported = export_as(format, arguments);
   const bool to_file = path != "-";
   if (to_file) write_file(path, exported.content);
   warn_all(exported.warnings);
@@ -72,10 +92,10 @@ int export_machine(const Arguments& arguments) {
 Command export_command() {
   return {"export", "Write the machine for NCCL, Slurm or Graphviz, or as JSON or a diagram",
           "gputopo export -t dgx1-v100 -o dgx1.svg",
-          with_source_flags(
+          with_source_flags(with_cluster_flags(with_graph_flags(
               {{"-f,--format", "FORMAT", export_format_names() + " (default: by the extension)"},
                {"-o,--output", "FILE", "The file to write (default: standard output)"},
-               {"--host", "HOST", "For nccl-topo, gres and nic-map, write only this host"}}),
+               {"--host", "HOST", "For nccl-topo, gres and nic-map, write only this host"}}))),
           export_machine};
 }
 

@@ -25,6 +25,7 @@ Exported write_svg(const Topology& topology, const ExportOptions& /*options*/) {
 
 constexpr std::array exporters{
     Exporter{{"json", ".json", "gputopo's own format, which -t reads back"}, write_topology_json},
+    Exporter{{"nccl-graph", ".graph.xml", "Rings and trees for NCCL or RCCL"}, write_nccl_graph},
     Exporter{{"nccl-topo", ".xml", "A topology file for NCCL or RCCL"}, write_nccl_topo, true},
     Exporter{{"gres", ".conf", "Slurm's gres.conf"}, write_gres, true},
     Exporter{{"nic-map", ".map", "Each GPU with its share of the NICs"}, write_nic_map, true},

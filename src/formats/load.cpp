@@ -26,8 +26,8 @@ struct Format {
 
 Machine refuse_graph(std::string_view /*text*/, const LoadOptions& /*options*/) {
   throw InputError(
-      "this is an NCCL graph file, which holds rings and not the machine; give the topology file "
-      "that NCCL_TOPO_DUMP_FILE writes");
+      "this is an NCCL graph file, which holds rings and not the machine; give it to 'explore "
+      "--graph', and give -t the topology file that NCCL_TOPO_DUMP_FILE writes");
 }
 
 // Also with stray text in front, so that the reader can name the line at fault.

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "gputopo/nccl_graph.hpp"
+#include "util/json.hpp"
+
+namespace gputopo {
+
+/// `own_peak` is that of the planner's rings for the same job.
+std::string format_graph_report(const GraphReport& report, std::optional<double> own_peak);
+/// The topology names the NICs.
+Json to_json(const GraphReport& report, const Topology& topology);
+
+}  // namespace gputopo
