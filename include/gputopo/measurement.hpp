@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gputopo/topology.hpp"
+
+/// Measured figures, ours or another tool's, in one form.
+namespace gputopo {
+
+enum class Unit {
+  gbps,  ///< GB/s in one direction, also where both ran at once.
+  microseconds,
+};
+
+enum class Outcome { missing, measured, failed, hung, wrong_bytes };
+
+struct Cell {
+  Outcome outcome = Outcome::missing;
+  std::optional<double> value;  ///< The median. Only a measured cell has one.
+  std::optional<double> lowest;
+  std::optional<double> highest;
+  std::optional<bool> peer_access;  ///< Whether this pair had it, if that is known.
+  std::string detail;               ///< Why there is no value, or what was unusual.
+};
+
+enum class EndKind { gpu, numa, rank };
+
+/// A row or a column.
+struct End {
+  int index = 0;  ///< The GPU's index, the NUMA node's number, or the rank.
+  /// What the source knows of it, by which it is matched to a topology.
+  std::string host;
+  std::string model;
+  std::string uuid;
+  std::optional<PciAddress> bus_id;
+};
+
+/// One test over all pairs. The row is the source of the data. Between GPUs, the diagonal is a
+/// local copy, whose bytes count once though they are read and written.
+struct MeasuredMatrix {
+  std::string name;
+  Unit unit = Unit::gbps;
+  std::string method;  ///< `copy-engine`, `kernel`, `memcpy` or `mpi`; empty if unknown.
+  std::optional<std::int64_t> bytes;
+  bool bidirectional = false;
+  std::optional<bool> peer_access;  ///< Whether the test asked for it.
+  bool concurrent = false;          ///< Its cells ran at once and may share links or the host.
+  EndKind row_kind = EndKind::gpu;
+  EndKind column_kind = EndKind::gpu;
+  std::vector<End> rows;
+  std::vector<End> columns;
+  std::vector<std::vector<Cell>> cells;  ///< By row, then column.
+};
+
+/// A sweep over message size.
+struct Series {
+  std::string name;
+  Unit unit = Unit::gbps;
+  std::vector<std::int64_t> bytes;
+  std::vector<std::optional<double>> values;  ///< Beside `bytes`. A collective's is bus bandwidth.
+  std::string collective;                     ///< Such as `all-reduce`; empty for one pair.
+  std::optional<int> ranks;
+  std::optional<int> nodes;
+  bool wrong_bytes = false;
+};
+
+struct Measurement {
+  std::string name;  ///< The file's, or the machine's.
+  std::string tool;
+  std::string date;
+  std::map<std::string, std::string> software;  ///< Versions, and settings that bear on the result.
+  std::optional<Topology> topology;             ///< The machine, where the result holds it.
+  std::vector<MeasuredMatrix> matrices;
+  std::vector<Series> series;
+  std::vector<std::string> notes;
+};
+
+std::string_view name_of(Unit unit);
+std::string_view name_of(Outcome outcome);
+std::string_view name_of(EndKind kind);
+
+/// Reads a file, or `-`. The format is told from the content. Throws InputError.
+Measurement load_measurement(const std::string& path);
+Measurement parse_measurement(std::string_view content, const std::string& name = "text");
+
+/// Our own versioned format, which load_measurement reads back whole.
+std::string measurement_text(const Measurement& measurement);
+
+/// What a topology says of one cell.
+struct CellPeak {
+  /// The path that a plain copy takes, which on NVIDIA is PCIe where no link joins the pair.
+  Route route;
+  /// That path's peak. A local copy's is half of the memory bandwidth.
+  std::optional<Rate> peak;
+};
+
+/// Each cell's, by row and then column. Throws InputError if the results are of another machine.
+std::vector<std::vector<CellPeak>> cell_peaks(const MeasuredMatrix& matrix,
+                                              const Topology& topology);
+
+}  // namespace gputopo

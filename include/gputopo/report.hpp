@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gputopo/measurement.hpp"
+
+/// Draws measurements. It is in gputopo::report, the one library that links cairo.
+namespace gputopo {
+
+struct ReportInput {
+  Measurement measurement;
+  std::optional<Topology> topology;  ///< Gives the peaks. By default, the measurement's own.
+};
+
+enum class ReportView {
+  automatic,  ///< Absolute values, and shares of peak where there is a topology.
+  absolute,
+  share,
+  change,  ///< From the first of two inputs to the second.
+};
+
+struct ReportOptions {
+  std::string title;  ///< Where empty, these three are made from the inputs.
+  std::string caption;
+  std::vector<std::string> labels;  ///< Of the devices, in order.
+  bool gibibytes = false;
+  ReportView view = ReportView::automatic;
+  std::vector<std::string> only;  ///< Draw just what has one of these texts in its name.
+};
+
+enum class ReportFormat { text, coloured_text, svg, png, pdf, csv, html };
+
+struct Rendered {
+  std::string content;
+  std::vector<std::string> warnings;
+};
+
+/// Throws InputError if there is nothing to draw, or an input does not fit its topology.
+Rendered render_report(const std::vector<ReportInput>& inputs, ReportFormat format,
+                       const ReportOptions& options = {});
+
+}  // namespace gputopo
