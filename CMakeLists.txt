@@ -31,12 +31,15 @@ find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
+pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo>=1.16 cairo-ft cairo-pdf freetype2 zlib)
 
 include(cmake/coin.cmake)
 include(cmake/embed.cmake)
 gputopo_embed("${PROJECT_SOURCE_DIR}/catalog" "${PROJECT_BINARY_DIR}/build_data.cpp")
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB_RECURSE report_sources CONFIGURE_DEPENDS src/report/*.cpp)
+list(REMOVE_ITEM library_sources ${report_sources})
 add_library(gputopo STATIC ${library_sources} "${PROJECT_BINARY_DIR}/build_data.cpp")
 add_library(gputopo::gputopo ALIAS gputopo)
 target_compile_features(gputopo PUBLIC cxx_std_20)
@@ -48,6 +51,13 @@ target_link_libraries(gputopo PRIVATE ${CMAKE_DL_LIBS} fmt::fmt nlohmann_json::n
 add_library(gputopo_internal INTERFACE)
 target_include_directories(gputopo_internal INTERFACE src)
 target_link_libraries(gputopo_internal INTERFACE gputopo fmt::fmt)
+
+# Apart from the library, so that only programs that draw need cairo.
+add_library(gputopo_report STATIC ${report_sources})
+add_library(gputopo::report ALIAS gputopo_report)
+target_include_directories(gputopo_report PRIVATE src)
+target_link_libraries(gputopo_report PUBLIC gputopo
+                      PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::CAIRO)
 
 add_subdirectory(app)
 

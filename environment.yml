@@ -6,6 +6,7 @@ channels:
   - nodefaults
 dependencies:
   # Build
+  - cairo
   - cli11
   - cmake >=3.22
   - coin-or-cbc

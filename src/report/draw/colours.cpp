@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+
+#include "report/figure.hpp"
+
+namespace gputopo {
+namespace {
+
+// Lightness runs one way along each ramp (each half, for change), so that all three can be read
+// in grey and with any kind of colour blindness. The first two sample the public-domain maps
+// viridis and magma.
+constexpr std::array<std::uint32_t, 9> absolute_ramp = {
+    0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c, 0x28ae80, 0x5ec962, 0xaddc30, 0xfde725};
+constexpr std::array<std::uint32_t, 8> share_ramp = {0x1d1147, 0x51127c, 0x832681, 0xb73779,
+                                                     0xe75263, 0xfc8961, 0xfec488, 0xfcfdbf};
+constexpr std::array<std::uint32_t, 7> change_ramp = {0x8f3b00, 0xdd8230, 0xf8d2a0, 0xf7f7f5,
+                                                      0xb4d4ea, 0x5597c9, 0x16498a};
+
+// So that noise between equal links, or between two equal runs, does not fill the scale.
+constexpr double least_ratio = 2;
+constexpr double least_change = 10;
+
+Colour ramp_colour(std::span<const std::uint32_t> ramp, double position) {
+  const double place = position * static_cast<double>(ramp.size() - 1);
+  const std::size_t below = std::min(static_cast<std::size_t>(place), ramp.size() - 2);
+  const auto channel = [&](int shift) {
+    const double from = (ramp[below] >> shift) & 0xff;
+    const double to = (ramp[below + 1] >> shift) & 0xff;
+    return static_cast<std::uint8_t>(
+        std::lround(std::lerp(from, to, place - static_cast<double>(below))));
+  };
+  return {channel(16), channel(8), channel(0)};
+}
+
+std::vector<double> values_on_scale(const Figure& figure, std::size_t scale) {
+  std::vector<double> values;
+  for (const Panel& panel : figure.panels) {
+    const auto* heatmap = std::get_if<Heatmap>(&panel);
+    if (!heatmap || heatmap->scale != scale) continue;
+    for (const auto& row : heatmap->cells) {
+      for (const HeatCell& cell : row) {
+        if (cell.value && std::isfinite(*cell.value)) values.push_back(*cell.value);
+      }
+    }
+  }
+  return values;
+}
+
+double linear_light(std::uint8_t channel) {
+  const double level = channel / 255.0;
+  return level <= 0.04045 ? level / 12.92 : std::pow((level + 0.055) / 1.055, 2.4);
+}
+
+}  // namespace
+
+ColourMap::ColourMap(const Figure& figure, std::size_t scale)
+    : kind_(figure.scales.at(scale).kind) {
+  std::vector<double> values = values_on_scale(figure, scale);
+  if (kind_ == ScaleKind::change) {
+    high_ = least_change;
+    for (const double value : values) high_ = std::max(high_, std::abs(value));
+    low_ = -high_;
+  } else if (kind_ == ScaleKind::logarithmic) {
+    std::erase_if(values, [](double value) { return value <= 0; });
+    high_ = values.empty() ? 1 : std::ranges::max(values);
+    low_ = high_ / least_ratio;
+    for (const double value : values) low_ = std::min(low_, value);
+  }
+}
+
+double ColourMap::position(double value) const {
+  if (std::isnan(value) || value <= low_) return 0;
+  if (value >= high_) return 1;
+  if (kind_ != ScaleKind::logarithmic) return (value / 2 - low_ / 2) / (high_ / 2 - low_ / 2);
+  return (std::log(value) - std::log(low_)) / (std::log(high_) - std::log(low_));
+}
+
+Colour ColourMap::at_position(double position) const {
+  position = std::isnan(position) ? 0 : std::clamp(position, 0.0, 1.0);
+  if (kind_ == ScaleKind::logarithmic) return ramp_colour(absolute_ramp, position);
+  if (kind_ == ScaleKind::share) return ramp_colour(share_ramp, position);
+  return ramp_colour(change_ramp, position);
+}
+
+Colour text_colour_on(Colour background) {
+  // Relative luminance and contrast as WCAG 2 defines them.
+  const double luminance = 0.2126 * linear_light(background.red) +
+                           0.7152 * linear_light(background.green) +
+                           0.0722 * linear_light(background.blue);
+  const bool black_stands_out = (luminance + 0.05) / 0.05 >= 1.05 / (luminance + 0.05);
+  return black_stands_out ? Colour{0, 0, 0} : Colour{255, 255, 255};
+}
+
+}  // namespace gputopo
