@@ -50,6 +50,8 @@ struct MeasuredMatrix {
   bool bidirectional = false;
   std::optional<bool> peer_access;  ///< Whether the test asked for it.
   bool concurrent = false;          ///< Its cells ran at once and may share links or the host.
+  /// The diagonal counts a local copy's read and its write, as p2pBandwidthLatencyTest prints it.
+  bool diagonal_counts_twice = false;
   EndKind row_kind = EndKind::gpu;
   EndKind column_kind = EndKind::gpu;
   std::vector<End> rows;
