@@ -9,6 +9,8 @@
 #include "formats/matrix_csv.hpp"
 #include "formats/nvidia_smi/nvidia_smi.hpp"
 #include "formats/readers.hpp"
+#include "formats/results/measurement_json.hpp"
+#include "formats/unwrap.hpp"
 #include "gputopo/catalog.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/gpu_models.hpp"
@@ -36,18 +38,10 @@ bool looks_like_json(std::string_view text) {
          (contains(text, "\"gputopo-topology\"") && !has_xml_element(text, "system"));
 }
 
-// Empties the fence lines around a block pasted from Markdown; line numbers stay as they were.
-std::string without_code_fence(std::string text) {
-  const std::string_view body = trim(text);
-  if (!body.starts_with("```") || !body.ends_with("\n```")) return text;
-  text.erase(text.rfind("```"));
-  const auto opening = text.find("```");
-  return text.erase(opening, text.find('\n', opening) - opening);
-}
-
 // The first that matches is taken.
 constexpr std::array formats{
     Format{"a gputopo capture", looks_like_capture, read_capture},
+    Format{"a gputopo measurement", looks_like_measurement, read_measured_machine},
     Format{"amd-smi topology --json", looks_like_amd_smi_json, read_amd_smi_json},
     Format{"gputopo JSON", looks_like_json, read_topology_json},
     Format{"NCCL or RCCL topology XML",
@@ -63,17 +57,6 @@ constexpr std::array formats{
     Format{"", looks_like_benchmark_result, refuse_benchmark_result},
     Format{"a bandwidth matrix as CSV", looks_like_matrix_csv, read_matrix_csv},
 };
-
-// gzip, zip, xz, zstd, bzip2 and tar.
-bool is_archive(std::string_view bytes) {
-  for (const std::string_view magic : {"\x1f\x8b", "PK\x03\x04", "\3757zXZ", "\x28\xb5\x2f\xfd"}) {
-    if (bytes.starts_with(magic)) return true;
-  }
-  const auto has_at = [&](std::size_t at, std::string_view magic) {
-    return bytes.size() > at && bytes.substr(at).starts_with(magic);
-  };
-  return (has_at(0, "BZh") && has_at(4, "1AY&SY")) || has_at(257, "ustar");
-}
 
 Machine read_any_format(std::string_view content, const LoadOptions& options) {
   if (is_archive(content)) {

@@ -1,5 +1,7 @@
 // Reads our own format, that of the catalog and of users' machines. docs/formats.md describes it.
 
+#include "formats/topology_json.hpp"
+
 #include <fmt/format.h>
 
 #include <map>
@@ -336,9 +338,11 @@ class JsonReader {
 
 }  // namespace
 
+Machine read_topology_object(const JsonField& object) { return JsonReader(object).read(); }
+
 Machine read_topology_json(std::string_view text, const LoadOptions& /*options*/) {
   const Json document = Json::parse(text);
-  return JsonReader(JsonField(document)).read();
+  return read_topology_object(JsonField(document));
 }
 
 }  // namespace gputopo

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "gputopo/measurement.hpp"
+
+namespace gputopo {
+
+/// The GPU of each row and column. It is null for host memory, and on a node that the topology
+/// does not hold.
+struct MatchedEnds {
+  std::vector<const Gpu*> rows;
+  std::vector<const Gpu*> columns;
+};
+
+/// Goes by UUID, else by bus id, else by index. Throws InputError for another machine's results.
+MatchedEnds match_ends(const MeasuredMatrix& matrix, const Topology& topology);
+
+bool on_different_hosts(const End& a, const End& b);
+
+}  // namespace gputopo
