@@ -31,7 +31,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
-pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo>=1.16 cairo-ft cairo-pdf freetype2 zlib)
+pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo>=1.16 cairo-ft cairo-pdf fontconfig freetype2
+                  libpng)
 
 include(cmake/coin.cmake)
 include(cmake/embed.cmake)
@@ -53,7 +54,9 @@ target_include_directories(gputopo_internal INTERFACE src)
 target_link_libraries(gputopo_internal INTERFACE gputopo fmt::fmt)
 
 # Apart from the library, so that only programs that draw need cairo.
-add_library(gputopo_report STATIC ${report_sources})
+include(cmake/font.cmake)
+gputopo_embed_font("${PROJECT_BINARY_DIR}/font_data.cpp")
+add_library(gputopo_report STATIC ${report_sources} "${PROJECT_BINARY_DIR}/font_data.cpp")
 add_library(gputopo::report ALIAS gputopo_report)
 target_include_directories(gputopo_report PRIVATE src)
 target_link_libraries(gputopo_report PUBLIC gputopo

@@ -12,13 +12,18 @@ dependencies:
   - coin-or-cbc
   - coin-or-clp
   - cxx-compiler
+  - expat
   - fmt
+  - font-ttf-dejavu-sans-mono
+  - freetype
   - libhwloc
   - make
   - ninja
   - nlohmann_json
   - pkg-config
   - pugixml
+  - xorg-xorgproto
+  - zlib
   # Tests
   - cuda-cudart-dev >=13
   - cuda-nvml-dev >=13
@@ -26,7 +31,9 @@ dependencies:
   - graphviz
   - gtest
   - openmpi
+  - pillow
   - pip
+  - poppler
   - pytest
   - python >=3.10
   - rapidcheck

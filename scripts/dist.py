@@ -13,6 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 GLIBC = (2, 28)
 MOST_BYTES = 30_000_000
+COMPILED_IN = ("cli11", "font-ttf-dejavu-sans-mono", "nlohmann_json")
 
 
 def output_of(*words: object, env: dict[str, str] | None = None) -> str:
@@ -80,7 +81,7 @@ def copy_licences(prefix: Path, libraries: list[Path], stage: Path) -> None:
     lines = []
     for record in sorted((prefix / "conda-meta").glob("*.json")):
         package = json.loads(record.read_text())
-        if package["name"] in ("cli11", "nlohmann_json") or bundled & set(package["files"]):
+        if package["name"] in COMPILED_IN or bundled & set(package["files"]):
             lines.append(f"{package['name']} {package['version']}: {package.get('license')}\n")
             texts = Path(package.get("extracted_package_dir", "")) / "info" / "licenses"
             if texts.is_dir():

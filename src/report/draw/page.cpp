@@ -1,0 +1,151 @@
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "report/draw/panels.hpp"
+
+namespace gputopo::draw {
+namespace {
+
+/// In units of the text's size.
+constexpr double page_margin = 1.4;
+constexpr double panel_gap = 2.2;
+constexpr double narrowest_page = 36;
+constexpr double widest_row = 135;
+constexpr double widest_paragraph = 110;
+
+std::vector<const Heatmap*> heatmaps_of(const Figure& figure) {
+  std::vector<const Heatmap*> heatmaps;
+  for (const Panel& panel : figure.panels) {
+    if (const auto* heatmap = std::get_if<Heatmap>(&panel)) heatmaps.push_back(heatmap);
+  }
+  return heatmaps;
+}
+
+double grid_height(const Heatmap& heatmap, double shrink) {
+  return static_cast<double>(heatmap.rows.size()) * cell_side(heatmap, shrink);
+}
+
+/// Text grows with the grids, to stay legible when a large figure is scaled to a page.
+Sizes sizes_for(const Figure& figure, std::size_t most_full_size_cells) {
+  Sizes sizes;
+  std::size_t cells = 0;
+  for (const Heatmap* heatmap : heatmaps_of(figure)) {
+    cells += heatmap->rows.size() * heatmap->columns.size();
+  }
+  if (cells > most_full_size_cells) {
+    sizes.shrink =
+        std::sqrt(static_cast<double>(most_full_size_cells) / static_cast<double>(cells));
+  }
+  for (const Heatmap* heatmap : heatmaps_of(figure)) {
+    sizes.text = std::max(sizes.text, 0.3 * std::pow(grid_height(*heatmap, sizes.shrink), 0.61));
+  }
+  return sizes;
+}
+
+void add_beside(Scene& row, Scene next, double gap) {
+  const double left = row.shapes.empty() ? 0 : row.bounds.right + gap - next.bounds.left;
+  row.add(std::move(next), {left, 0});
+}
+
+void add_below(Scene& page, Scene next, double left, double gap) {
+  if (next.shapes.empty()) return;
+  const Point offset{left - next.bounds.left,
+                     page.bounds.bottom + (page.shapes.empty() ? 0 : gap) - next.bounds.top};
+  page.add(std::move(next), offset);
+}
+
+/// The heatmaps of one scale, in rows of even length that each end in the colour bar.
+std::vector<Scene> rows_of_scale(const Figure& figure, std::size_t scale, const Sizes& sizes) {
+  const ColourMap colours(figure, scale);
+  std::vector<const Heatmap*> heatmaps = heatmaps_of(figure);
+  std::erase_if(heatmaps, [&](const Heatmap* heatmap) { return heatmap->scale != scale; });
+  if (heatmaps.empty()) return {};
+  std::vector<Scene> panels;
+  double widest = 0;
+  for (const Heatmap* heatmap : heatmaps) {
+    panels.push_back(heatmap_scene(*heatmap, colours, sizes));
+    widest = std::max(widest, panels.back().bounds.width() + panel_gap * sizes.text);
+  }
+  const auto fitting = std::max<std::size_t>(2, std::lround(widest_row * sizes.text / widest));
+  const std::size_t row_count = (panels.size() + fitting - 1) / fitting;
+  const std::size_t across = (panels.size() + row_count - 1) / row_count;
+  std::vector<Scene> rows;
+  for (std::size_t first = 0; first < panels.size(); first += across) {
+    Scene& row = rows.emplace_back();
+    double height = 9 * sizes.text;
+    for (std::size_t i = first; i < std::min(first + across, panels.size()); ++i) {
+      add_beside(row, std::move(panels[i]), panel_gap * sizes.text);
+      height = std::max(height, grid_height(*heatmaps[i], sizes.shrink));
+    }
+    add_beside(row, colour_bar_scene(colours, figure.scales[scale].label, height, sizes),
+               sizes.text);
+  }
+  return rows;
+}
+
+/// Rows and charts, flowed onto a page that is as wide as the widest. Where each scale has a
+/// single heatmap, the page takes two abreast, so that values stand beside their shares.
+Scene panels_scene(const Figure& figure, const Sizes& sizes) {
+  const double gap = panel_gap * sizes.text;
+  std::vector<Scene> blocks;
+  for (std::size_t scale = 0; scale < figure.scales.size(); ++scale) {
+    for (Scene& row : rows_of_scale(figure, scale, sizes)) blocks.push_back(std::move(row));
+  }
+  for (const Panel& panel : figure.panels) {
+    if (const auto* chart = std::get_if<LineChart>(&panel)) {
+      blocks.push_back(chart_scene(*chart, sizes));
+    }
+  }
+  double width = 0;
+  for (const Scene& block : blocks) width = std::max(width, block.bounds.width());
+  if (blocks.size() == figure.panels.size()) width = 2 * width + gap;
+
+  Scene page;
+  Scene row;
+  for (Scene& block : blocks) {
+    if (row.bounds.width() + gap + block.bounds.width() > width + 1) {
+      add_below(page, std::exchange(row, {}), 0, gap);
+    }
+    add_beside(row, std::move(block), gap);
+  }
+  add_below(page, std::move(row), 0, gap);
+  return page;
+}
+
+std::string caption_of(const Figure& figure, const Sizes& sizes) {
+  const bool crowded = std::ranges::any_of(heatmaps_of(figure), [&](const Heatmap* heatmap) {
+    return !has_room_for_values(cell_side(*heatmap, sizes.shrink));
+  });
+  if (!crowded) return figure.caption;
+  return figure.caption + "\nThe cells are too small for their values, which SVG and PDF show.";
+}
+
+}  // namespace
+
+Scene lay_out(const Figure& figure, std::size_t most_full_size_cells) {
+  const Sizes sizes = sizes_for(figure, most_full_size_cells);
+  Scene panels = panels_scene(figure, sizes);
+  const double width = std::max(panels.bounds.width(), narrowest_page * sizes.text);
+  const double panels_left = (width - panels.bounds.width()) / 2;
+
+  Scene content;
+  content.add_paragraphs(Text{{width / 2, 0}, figure.title, 1.45 * sizes.text, Anchor::middle},
+                         width);
+  add_below(content, std::move(panels), panels_left, 1.3 * sizes.text);
+  add_below(content, cell_key_scene(figure, sizes), 0, sizes.text);
+  Scene caption;
+  caption.add_paragraphs(
+      Text{{}, caption_of(figure, sizes), 0.85 * sizes.text, Anchor::start, soft_ink},
+      std::min(width, widest_paragraph * sizes.text));
+  add_below(content, std::move(caption), 0, sizes.text);
+
+  const double margin = page_margin * sizes.text;
+  const double height = content.bounds.bottom;
+  Scene page;
+  page.add(Box{{}, std::ceil(width + 2 * margin), std::ceil(height + 2 * margin), paper});
+  page.add(std::move(content), {margin, margin});
+  return page;
+}
+
+}  // namespace gputopo::draw

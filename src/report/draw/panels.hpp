@@ -1,0 +1,24 @@
+#pragma once
+
+#include "report/draw/scene.hpp"
+
+/// The parts of a page. Each has its origin at the top left of its grid, plot or bar, so that
+/// parts line up whatever their titles and labels.
+namespace gputopo::draw {
+
+struct Sizes {
+  double text = 9;    ///< Of axis names. Other text is in proportion.
+  double shrink = 1;  ///< Of cells.
+};
+
+double cell_side(const Heatmap& heatmap, double shrink);
+bool has_room_for_values(double cell_side);
+
+Scene heatmap_scene(const Heatmap& heatmap, const ColourMap& colours, const Sizes& sizes);
+Scene colour_bar_scene(const ColourMap& colours, const std::string& label, double height,
+                       const Sizes& sizes);
+/// Explains the missing and failed cells, if the figure has any.
+Scene cell_key_scene(const Figure& figure, const Sizes& sizes);
+Scene chart_scene(const LineChart& chart, const Sizes& sizes);
+
+}  // namespace gputopo::draw
