@@ -161,11 +161,15 @@ Scene legend_scene(const LineChart& chart, double width, const Sizes& sizes) {
   for (const ChartLine& line : chart.lines) {
     column_width = std::max(column_width, indent + text_width(line.name, size) + 1.5 * size);
   }
+  // Lines often come in pairs, a measurement and its prediction, and each pair keeps to a row.
+  auto columns = static_cast<int>(std::max(1.0, width / column_width));
+  if (columns > 1 && std::ranges::any_of(chart.lines, &ChartLine::dashed)) columns -= columns % 2;
   Scene scene;
   Point at;
+  int placed = 0;
   for (std::size_t index = 0; index < chart.lines.size(); ++index) {
     if (chart.lines[index].name.empty()) continue;
-    if (at.x > 0 && at.x + column_width > width) at = {0, scene.bounds.bottom + 0.3 * size};
+    if (placed > 0 && placed % columns == 0) at = {0, scene.bounds.bottom + 0.3 * size};
     const Pen pen = pen_of(chart, index, sizes);
     const double middle = at.y + 0.57 * size;
     scene.add(pen.line({{at.x, middle}, {at.x + sample, middle}}));
@@ -173,6 +177,7 @@ Scene legend_scene(const LineChart& chart, double width, const Sizes& sizes) {
     scene.add_paragraphs(Text{{at.x + indent, at.y}, chart.lines[index].name, size},
                          width - indent);
     at.x += column_width;
+    ++placed;
   }
   return scene;
 }

@@ -48,6 +48,12 @@ std::vector<double> values_on_scale(const Figure& figure, std::size_t scale) {
   return values;
 }
 
+/// 23.4 gives 20, which a colour bar can label.
+double leading_digit_of(double value) {
+  const double decade = std::pow(10, std::floor(std::log10(value)));
+  return decade > 0 ? std::floor(value / decade) * decade : value;
+}
+
 double linear_light(std::uint8_t channel) {
   const double level = channel / 255.0;
   return level <= 0.04045 ? level / 12.92 : std::pow((level + 0.055) / 1.055, 2.4);
@@ -67,6 +73,7 @@ ColourMap::ColourMap(const Figure& figure, std::size_t scale)
     high_ = values.empty() ? 1 : std::ranges::max(values);
     low_ = high_ / least_ratio;
     for (const double value : values) low_ = std::min(low_, value);
+    low_ = leading_digit_of(low_);
   }
 }
 

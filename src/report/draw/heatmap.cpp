@@ -107,8 +107,8 @@ void add_row_axis(Scene& scene, const Heatmap& heatmap, double side, const Sizes
 
 void add_column_axis(Scene& scene, const Heatmap& heatmap, double side, const Sizes& sizes) {
   const AxisLabels labels = fit_labels(heatmap.columns, side, sizes);
-  const double room = 0.88 * side * static_cast<double>(labels.stride);
-  const bool upward = 0.85 * labels.widest > room;
+  const double room = 0.82 * side * static_cast<double>(labels.stride);
+  const bool upward = 0.8 * labels.widest > room;
   const double size = upward ? labels.size : labels.size * room / std::max(room, labels.widest);
   const double top = static_cast<double>(heatmap.rows.size()) * side + 0.4 * size;
   for (std::size_t column = 0; column < labels.texts.size(); column += labels.stride) {

@@ -10,6 +10,7 @@ namespace {
 /// In units of the text's size.
 constexpr double page_margin = 1.4;
 constexpr double panel_gap = 2.2;
+constexpr double block_gap = 3;
 constexpr double narrowest_page = 36;
 constexpr double widest_row = 135;
 constexpr double widest_paragraph = 110;
@@ -87,7 +88,7 @@ std::vector<Scene> rows_of_scale(const Figure& figure, std::size_t scale, const 
 /// Rows and charts, flowed onto a page that is as wide as the widest. Where each scale has a
 /// single heatmap, the page takes two abreast, so that values stand beside their shares.
 Scene panels_scene(const Figure& figure, const Sizes& sizes) {
-  const double gap = panel_gap * sizes.text;
+  const double gap = block_gap * sizes.text;
   std::vector<Scene> blocks;
   for (std::size_t scale = 0; scale < figure.scales.size(); ++scale) {
     for (Scene& row : rows_of_scale(figure, scale, sizes)) blocks.push_back(std::move(row));

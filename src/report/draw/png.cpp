@@ -34,8 +34,8 @@ class PngWriter {
                  PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     const auto per_metre = static_cast<png_uint_32>(std::lround(draw::png_dots_per_inch / 0.0254));
     png_set_pHYs(png_, info_, per_metre, per_metre, PNG_RESOLUTION_METER);
-    // Flat colour compresses well without filters, and trying them is most of libpng's time.
-    png_set_filter(png_, 0, PNG_FILTER_NONE);
+    // Most rows repeat the one above, and trying each filter would be most of libpng's time.
+    png_set_filter(png_, 0, PNG_FILTER_UP);
     png_set_compression_level(png_, 3);
     png_write_info(png_, info_);
     constexpr bool little_endian = std::endian::native == std::endian::little;
