@@ -31,7 +31,6 @@ dependencies:
   - graphviz
   - gtest
   - openmpi
-  - pillow
   - pip
   - poppler
   - pytest
