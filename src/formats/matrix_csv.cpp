@@ -14,9 +14,8 @@
 #include "util/text.hpp"
 
 namespace gputopo {
-namespace {
 
-CsvTable table_in(std::string_view text) {
+CsvTable pasted_table(std::string_view text) {
   const bool markdown = contains(text, "|") || contains(text, "```") || text.starts_with('>');
   if (!markdown) return parse_csv(text);
   std::string plain;
@@ -24,7 +23,6 @@ CsvTable table_in(std::string_view text) {
   return parse_csv(plain);
 }
 
-// GB/s in one unit such as `MB/s`, `GiB/s`, `Gbps` or `Gbit/s`.
 std::optional<double> unit_in_gbps(std::string_view word) {
   const std::string name = lower(word);
   const auto power = name.empty() ? std::string::npos : std::string_view("kmgt").find(name[0]);
@@ -44,7 +42,6 @@ std::optional<double> unit_in_gbps(std::string_view word) {
   return bytes / (bits ? 8e9 : 1e9);
 }
 
-// The one unit that the titles and labels name, as spelt and in GB/s.
 std::pair<std::string, double> unit_of(const CsvMatrix& table) {
   std::string text = join(table.captions, " ") + " " + join(table.labels, " ");
   for (char& letter : text) {
@@ -66,7 +63,6 @@ std::pair<std::string, double> unit_of(const CsvMatrix& table) {
   return {named.begin()->second, named.begin()->first};
 }
 
-// Empty unless every label holds a GPU's number.
 std::vector<int> labelled_indices(const CsvMatrix& table) {
   std::vector<int> indices;
   for (int row = 0; row < count_of(table.labels); ++row) {
@@ -83,8 +79,6 @@ std::vector<int> labelled_indices(const CsvMatrix& table) {
   }
   return indices.size() == table.labels.size() ? indices : std::vector<int>{};
 }
-
-}  // namespace
 
 bool looks_like_benchmark_result(std::string_view text) {
   const auto has_any = [&](std::initializer_list<std::string_view> marks) {
@@ -106,7 +100,7 @@ Machine refuse_benchmark_result(std::string_view /*text*/, const LoadOptions& /*
 
 bool looks_like_matrix_csv(std::string_view text) {
   constexpr int most_captions = 12;
-  const CsvTable table = table_in(text.substr(0, 1 << 16));
+  const CsvTable table = pasted_table(text.substr(0, 1 << 16));
   const CsvBody body = find_body(table);
   const int height = body.end - body.begin;
   return height >= 2 && table.rows[body.begin].cells.size() >= 2 && 3 * body.text_rows <= height &&
@@ -114,7 +108,7 @@ bool looks_like_matrix_csv(std::string_view text) {
 }
 
 Machine read_matrix_csv(std::string_view text, const LoadOptions& /*options*/) {
-  const CsvMatrix table = read_square_matrix(table_in(text), limits::gpus);
+  const CsvMatrix table = read_square_matrix(pasted_table(text), limits::gpus);
   const auto [unit, gbps] = unit_of(table);
   BandwidthMatrix matrix{{}, labelled_indices(table)};
   std::vector<std::string> places;

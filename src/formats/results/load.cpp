@@ -2,7 +2,12 @@
 
 #include <array>
 
+#include "formats/amd_smi/amd_smi.hpp"
+#include "formats/matrix_csv.hpp"
+#include "formats/nvidia_smi/nvidia_smi.hpp"
+#include "formats/readers.hpp"
 #include "formats/results/measurement_json.hpp"
+#include "formats/results/tools.hpp"
 #include "formats/unwrap.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/measurement.hpp"
@@ -19,9 +24,33 @@ struct ResultFormat {
   Measurement (*read)(std::string_view text);
 };
 
+bool looks_like_topology(std::string_view text) {
+  return contains(text, topology_format) || looks_like_capture(text) ||
+         has_xml_element(text, "system") || has_xml_element(text, "topology") ||
+         looks_like_amd_smi_json(text) || looks_like_amd_smi_text(text) ||
+         has_nvidia_smi_topo(text) || has_other_nvidia_smi(text);
+}
+
+Measurement refuse_topology(std::string_view /*text*/) {
+  throw InputError(
+      "this is a topology, which holds the machine and no measurement; give it to -t, beside the "
+      "output of a benchmark");
+}
+
 // The first that matches is taken.
 constexpr std::array result_formats{
     ResultFormat{"gputopo measure", looks_like_measurement, read_measurement_json},
+    ResultFormat{"a CSV of pairs", looks_like_pair_csv, read_pair_csv},
+    ResultFormat{"nvbandwidth --json", looks_like_nvbandwidth_json, read_nvbandwidth_json},
+    ResultFormat{"nvbandwidth", looks_like_nvbandwidth, read_nvbandwidth},
+    ResultFormat{"p2pBandwidthLatencyTest", looks_like_p2p_test, read_p2p_test},
+    ResultFormat{"TransferBench p2p", looks_like_transferbench, read_transferbench},
+    ResultFormat{"rocm-bandwidth-test", looks_like_rocm_bandwidth_test, read_rocm_bandwidth_test},
+    ResultFormat{"nccl-tests or rccl-tests", looks_like_nccl_tests, read_nccl_tests},
+    ResultFormat{"osu_bw", looks_like_osu, read_osu},
+    // These two stay last, since other formats hold tables of numbers too.
+    ResultFormat{"", looks_like_topology, refuse_topology},
+    ResultFormat{"a square matrix as CSV", looks_like_matrix_csv, read_square_csv},
 };
 
 Measurement read_any_result(std::string_view content) {

@@ -1,0 +1,69 @@
+#include <fmt/format.h>
+
+#include "formats/results/printed.hpp"
+#include "formats/results/tools.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+struct OsuTest {
+  std::string name = "osu_bw";
+  Unit unit = Unit::gbps;
+  double divisor = 1000;  ///< From MB/s.
+};
+
+// Takes a title such as `MPI-CUDA Bi-Directional Bandwidth Test v7.5`.
+OsuTest osu_test_named(const std::string& title) {
+  if (mentions_any(title, {"Bi-Directional", "Bi-directional"})) {
+    return {"osu_bibw, each direction", Unit::gbps, 2000};
+  }
+  const std::string name = "OSU " + title.substr(0, title.find(" Test"));
+  if (contains(title, "Latency")) return {name, Unit::microseconds, 1};
+  return mentions_any(title, {"Multiple", "Put", "Get"}) ? OsuTest{name} : OsuTest{};
+}
+
+}  // namespace
+
+bool looks_like_osu(std::string_view text) {
+  return mentions_any(text, {"# OSU ", "# Size"}) && mentions_any(text, {"MB/s", "(us)"});
+}
+
+Measurement read_osu(std::string_view text) {
+  Measurement result{.tool = "OSU micro-benchmarks"};
+  OsuTest test;
+  bool in_table = false;
+  bool starts_run = true;
+  for (const PrintedLine& line : printed_lines(text)) {
+    if (line.has("# OSU ")) {
+      test = osu_test_named(line.after("# OSU "));
+      if (line.has("Test v")) result.software["OSU"] = line.after("Test v");
+      in_table = starts_run = true;
+    } else if (line.has("# Size")) {
+      if (line.has("(us)") && test.unit == Unit::gbps) test = osu_test_named("Latency");
+      in_table = starts_run = true;
+    }
+    const auto size = parse_unsigned(line.words[0]);
+    if (!in_table || !size || *size >> 62 != 0) continue;
+    const auto value = line.words.size() > 1 ? parse_double(line.words[1]) : std::nullopt;
+    if (!value) {
+      note_once(result, "a row that is cut short is left out");
+      continue;
+    }
+    const auto bytes = static_cast<std::int64_t>(*size);
+    if (starts_run || bytes <= result.series.back().bytes.back()) {
+      result.series.push_back({test.name, test.unit});
+    }
+    starts_run = false;
+    Series& series = result.series.back();
+    const bool wrong = contains(lower(line.text), "fail");
+    if (wrong) result.notes.push_back(fmt::format("validation failed at {} bytes", bytes));
+    series.wrong_bytes = series.wrong_bytes || wrong;
+    series.bytes.push_back(bytes);
+    series.values.emplace_back();
+    if (*value > 0 && !wrong) series.values.back() = *value / test.divisor;
+  }
+  return finished(std::move(result), "its table of sizes");
+}
+
+}  // namespace gputopo

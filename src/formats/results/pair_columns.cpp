@@ -1,0 +1,128 @@
+#include "formats/results/pair_columns.hpp"
+
+#include <array>
+#include <cctype>
+
+#include "formats/matrix_csv.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+// Each spelling is in small letters and digits alone, and without `gpu` at its end.
+constexpr std::array<std::pair<PairField, std::string_view>, 13> field_spellings{{
+    {PairField::source, "gpu1 gpua device1 rank1 gcd1 src source from sender row"},
+    {PairField::target,
+     "gpu2 gpub device2 rank2 gcd2 dst dest destination target to receiver column"},
+    {PairField::unit, "unit units"},
+    {PairField::name, "matrix name test"},
+    {PairField::file, "file result"},
+    {PairField::method, "method"},
+    {PairField::bidirectional, "bidirectional"},
+    {PairField::peer_access, "peeraccess"},
+    {PairField::source_kind, "rowkind fromkind sourcekind"},
+    {PairField::target_kind, "columnkind tokind targetkind destinationkind"},
+    {PairField::lowest, "lowest"},
+    {PairField::highest, "highest"},
+    {PairField::outcome, "outcome validation"},
+}};
+
+std::string spaced_words(std::string_view text, std::string_view kept) {
+  std::string spaced(text);
+  for (char& letter : spaced) {
+    if (std::isalnum(static_cast<unsigned char>(letter)) == 0 && !has(kept, letter)) letter = ' ';
+  }
+  return spaced;
+}
+
+std::optional<PairField> field_named(std::string_view heading) {
+  std::string name = lower(spaced_words(heading, ""));
+  std::erase(name, ' ');
+  for (const std::string_view suffix : {"id", "index", "gpu", "device", "rank"}) {
+    if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
+  }
+  for (const auto& [field, spellings] : field_spellings) {
+    if (has(split_words(spellings), name)) return field;
+  }
+  if (contains(name, "size") || name == "bytes") return PairField::size;
+  for (const std::string_view other : {"peak", "min", "max", "std", "expected"}) {
+    if (contains(name, other)) return std::nullopt;
+  }
+  const bool figure = contains(name, "bandwidth") || contains(name, "latency") || name == "bw" ||
+                      name == "measured" || name == "value" || figure_unit_in(heading);
+  return figure ? std::optional(PairField::value) : std::nullopt;
+}
+
+// As in --sizes, `MB` is a power of 1000 and `MiB` one of 1024.
+double size_unit_in(std::string_view heading) {
+  const std::string spaced = lower(spaced_words(heading, ""));
+  for (const std::string_view word : split_words(spaced)) {
+    for (const auto& [name, bytes] : {std::pair{"kb", 1e3},
+                                      {"mb", 1e6},
+                                      {"gb", 1e9},
+                                      {"kib", 0x1p10},
+                                      {"mib", 0x1p20},
+                                      {"gib", 0x1p30}}) {
+      if (word == name) return bytes;
+    }
+  }
+  return 1;
+}
+
+}  // namespace
+
+std::optional<FigureUnit> figure_unit_in(std::string_view text) {
+  const std::string spaced = spaced_words(text, "/");
+  std::string previous;
+  for (std::string_view word : split_words(spaced)) {
+    // `Bandwidth/MB/s`
+    if (word.find('/') != word.rfind('/')) word.remove_prefix(word.find('/') + 1);
+    const std::string name = lower(word);
+    // `Mb/S` and `mb_s` have been through a change of case, so their `b` does not mean bits.
+    auto gbps = unit_in_gbps(word.ends_with("/S") ? name : word);
+    if (name == "s") gbps = unit_in_gbps(previous + "/s");
+    if (name == "b/s" || name == "byte/s" || name == "bytes/s") gbps = 1e-9;
+    if (gbps) return FigureUnit{Unit::gbps, 1 / *gbps};
+    if (name == "us" || name == "usec") return FigureUnit{Unit::microseconds, 1};
+    if (name == "ns") return FigureUnit{Unit::microseconds, 1e3};
+    if (name == "ms") return FigureUnit{Unit::microseconds, 1e-3};
+    if (name != "per") previous = name;
+  }
+  const bool micro = contains(text, "µs") || contains(text, "μs");
+  return micro ? std::optional(FigureUnit{Unit::microseconds, 1}) : std::nullopt;
+}
+
+std::string_view PairColumns::cell(const CsvRow& row, PairField field) const {
+  const auto found = positions.find(field);
+  if (found == positions.end() || found->second >= row.cells.size()) return {};
+  return row.cells[found->second];
+}
+
+std::optional<PairColumns> pair_columns(const CsvRow& row) {
+  PairColumns columns;
+  int numbered = 0;
+  for (std::size_t at = 0; at < row.cells.size(); ++at) {
+    const std::string& heading = row.cells[at];
+    numbered += label_number(heading) ? 1 : 0;
+    const auto field = field_named(heading);
+    if (!field) continue;
+    if (field == PairField::value) {
+      // Bandwidth goes before a time in an earlier column.
+      const auto unit = figure_unit_in(heading);
+      const bool time_so_far = columns.unit && columns.unit->unit == Unit::microseconds;
+      if (columns.positions.contains(*field) && !time_so_far) continue;
+      columns.positions[*field] = at;
+      columns.unit = unit;
+    }
+    const bool first = columns.positions.emplace(*field, at).second;
+    if (first && field == PairField::size) columns.size_bytes = size_unit_in(heading);
+  }
+  // `GPU 0`, `GPU 1` and `GPU 2` head a square matrix.
+  if (numbered > 2) return std::nullopt;
+  for (const PairField needed : {PairField::source, PairField::target, PairField::value}) {
+    if (!columns.positions.contains(needed)) return std::nullopt;
+  }
+  return columns;
+}
+
+}  // namespace gputopo

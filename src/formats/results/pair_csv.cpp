@@ -1,0 +1,293 @@
+// A row for each pair, as sweeps of osu_bw are saved and as `report` writes it.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "formats/matrix_csv.hpp"
+#include "formats/results/pair_columns.hpp"
+#include "formats/results/printed.hpp"
+#include "formats/results/tools.hpp"
+#include "gputopo/error.hpp"
+#include "util/sizes.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+constexpr std::size_t most_csv_cells = 1 << 22;
+
+/// What the rows of one matrix have in common.
+struct PairTest {
+  int run = 0;
+  std::string file;
+  std::string name;
+  std::string method;
+  Unit unit = Unit::gbps;
+  std::optional<std::int64_t> bytes;
+  bool bidirectional = false;
+  std::optional<bool> peer_access;
+  EndKind row_kind = EndKind::gpu;
+  EndKind column_kind = EndKind::gpu;
+  bool is_sweep = false;
+
+  auto operator<=>(const PairTest&) const = default;
+};
+
+struct PairSamples {
+  int header = 0;  ///< The line of the header that they stand under.
+  std::vector<double> values;
+  std::vector<double> extremes;
+  Outcome fault = Outcome::missing;
+};
+
+struct PairGroup {
+  PairTest test;
+  std::map<std::pair<int, int>, PairSamples> pairs;
+  Series sweep;
+};
+
+/// One row's cells, by meaning.
+struct PairRow {
+  const CsvTable& table;
+  const PairColumns& columns;
+  const CsvRow& row;
+
+  std::string_view operator[](PairField field) const { return columns.cell(row, field); }
+
+  [[noreturn]] void refuse(PairField field, std::string_view wanted) const {
+    throw InputError(
+        fmt::format("line {}: {} is not {}", row.line, in_quotes((*this)[field]), wanted));
+  }
+
+  // `report` puts an apostrophe before text that a spreadsheet would run.
+  std::string text(PairField field) const {
+    const std::string_view cell = (*this)[field];
+    return std::string(cell.substr(cell.starts_with('\'') ? 1 : 0));
+  }
+
+  std::optional<bool> flag(PairField field) const {
+    const std::string word = lower((*this)[field]);
+    if (word.empty()) return std::nullopt;
+    return word == "true" || word == "yes" || word == "1" || word == "on";
+  }
+
+  EndKind kind(PairField kind_field, PairField end_field) const {
+    const std::string word =
+        lower((*this)[kind_field].empty() ? (*this)[end_field] : (*this)[kind_field]);
+    if (word.starts_with("numa") || word.starts_with("cpu")) return EndKind::numa;
+    return word.starts_with("rank") ? EndKind::rank : EndKind::gpu;
+  }
+
+  std::optional<int> index(PairField field) const {
+    std::string word = lower((*this)[field]);
+    for (const std::string_view host : {"numa", "cpu"}) {
+      if (word.starts_with(host)) word.replace(0, host.size(), "gpu");
+    }
+    const auto number = table.number(word);
+    if (!number) return label_number(word);
+    const bool whole = *number >= 0 && *number < 1e9 && std::floor(*number) == *number;
+    return whole ? std::optional(static_cast<int>(*number)) : std::nullopt;
+  }
+
+  std::optional<double> figure(PairField field, double divisor) const {
+    const std::string word = lower((*this)[field]);
+    for (const std::string_view none : {"", "-", "n/a", "#n/a", "na", "nan", "null", "none"}) {
+      if (word == none) return std::nullopt;
+    }
+    const auto number = table.number(word);
+    if (!number || *number < 0) refuse(field, "a figure; write one such as 1234.5, or N/A");
+    return *number > 0 ? std::optional(*number / divisor) : std::nullopt;
+  }
+
+  std::optional<std::int64_t> bytes() const {
+    const std::string_view word = (*this)[PairField::size];
+    if (word.empty()) return std::nullopt;
+    if (const auto number = table.number(word)) {
+      const double bytes = *number * columns.size_bytes;
+      if (bytes >= 0 && bytes <= 0x1p50) return std::llround(bytes);
+    }
+    try {
+      return static_cast<std::int64_t>(parse_size(word));
+    } catch (const InputError&) {
+      refuse(PairField::size, "a size; write one such as 4194304 or 4MiB");
+    }
+  }
+
+  FigureUnit unit() const {
+    const auto own = figure_unit_in((*this)[PairField::unit]);
+    if (own) return *own;
+    if (columns.unit) return *columns.unit;
+    throw InputError(fmt::format(
+        "line {}: the figure has no unit; name it in the header, as in 'Bandwidth / MB/s'",
+        row.line));
+  }
+
+  Outcome fault() const {
+    const std::string word = lower((*this)[PairField::outcome]);
+    if (word.starts_with("wrong") || word == "fail") return Outcome::wrong_bytes;
+    if (word == "failed") return Outcome::failed;
+    return word == "hung" ? Outcome::hung : Outcome::missing;
+  }
+
+  PairTest test(int run) const {
+    return {run,
+            text(PairField::file),
+            text(PairField::name),
+            text(PairField::method),
+            unit().unit,
+            bytes(),
+            flag(PairField::bidirectional).value_or(false),
+            flag(PairField::peer_access),
+            kind(PairField::source_kind, PairField::source),
+            kind(PairField::target_kind, PairField::target)};
+  }
+};
+
+class PairGroups {
+ public:
+  void add_pair(const PairRow& row, std::pair<int, int> pair, int header) {
+    // A pair that comes again under another header belongs to another run.
+    PairSamples* samples = &group(row.test(run_)).pairs[pair];
+    if (samples->header != 0 && samples->header != header) {
+      samples = &group(row.test(++run_)).pairs[pair];
+    }
+    samples->header = header;
+    samples->fault = std::max(samples->fault, row.fault());
+    const double divisor = row.unit().divisor;
+    if (const auto value = row.figure(PairField::value, divisor)) samples->values.push_back(*value);
+    for (const PairField field : {PairField::lowest, PairField::highest}) {
+      if (const auto value = row.figure(field, divisor)) samples->extremes.push_back(*value);
+    }
+  }
+
+  void add_sweep_point(const PairRow& row) {
+    PairTest test = row.test(run_);
+    const std::int64_t bytes = std::exchange(test.bytes, std::nullopt).value_or(0);
+    test.is_sweep = true;
+    Series& sweep = group(test).sweep;
+    sweep.name = test.name;
+    sweep.unit = test.unit;
+    sweep.bytes.push_back(bytes);
+    sweep.values.push_back(row.figure(PairField::value, row.unit().divisor));
+    sweep.wrong_bytes = sweep.wrong_bytes || row.fault() == Outcome::wrong_bytes;
+  }
+
+  const std::vector<PairGroup>& all() const { return groups_; }
+
+ private:
+  PairGroup& group(const PairTest& test) {
+    const auto [found, added] = positions_.emplace(test, groups_.size());
+    if (added) groups_.push_back({test});
+    return groups_[found->second];
+  }
+
+  int run_ = 0;
+  std::map<PairTest, std::size_t> positions_;
+  std::vector<PairGroup> groups_;
+};
+
+Cell summary_of(const PairSamples& samples) {
+  if (samples.fault != Outcome::missing || samples.values.empty()) return {samples.fault};
+  Cell cell{Outcome::measured, median_of(samples.values)};
+  std::vector<double> all = samples.extremes;
+  all.insert(all.end(), samples.values.begin(), samples.values.end());
+  if (all.size() > 1) {
+    cell.lowest = std::ranges::min(all);
+    cell.highest = std::ranges::max(all);
+  }
+  return cell;
+}
+
+// `cells` counts those of the whole file, which a few scattered rows could make huge.
+MeasuredMatrix matrix_of(const PairGroup& group, std::size_t& cells) {
+  const PairTest& test = group.test;
+  MeasuredMatrix matrix{.name = test.name,
+                        .unit = test.unit,
+                        .method = test.method,
+                        .bytes = test.bytes,
+                        .bidirectional = test.bidirectional,
+                        .peer_access = test.peer_access,
+                        .row_kind = test.row_kind,
+                        .column_kind = test.column_kind};
+  if (matrix.name.empty()) {
+    matrix.name = test.unit == Unit::gbps ? "bandwidth" : "latency";
+    if (test.bytes) matrix.name += ", " + format_size(*test.bytes);
+  }
+  std::set<int> rows;
+  std::set<int> columns;
+  for (const auto& [pair, samples] : group.pairs) {
+    rows.insert(pair.first);
+    (test.row_kind == test.column_kind ? rows : columns).insert(pair.second);
+  }
+  if (test.row_kind == test.column_kind) columns = rows;
+  cells += rows.size() * columns.size();
+  if (std::max(count_of(rows), count_of(columns)) > most_result_ends || cells > most_csv_cells) {
+    throw InputError(fmt::format("it passes the limit of {} GPUs, or of {} cells in all; split it",
+                                 most_result_ends, most_csv_cells));
+  }
+  for (const int column : columns) matrix.columns.push_back({column});
+  for (const int row : rows) {
+    matrix.rows.push_back({row});
+    auto& line = matrix.cells.emplace_back();
+    for (const int column : columns) {
+      const auto samples = group.pairs.find({row, column});
+      line.push_back(samples == group.pairs.end() ? Cell{} : summary_of(samples->second));
+    }
+  }
+  return matrix;
+}
+
+void add_csv_row(const PairRow& row, int header, PairGroups& groups, Measurement& result) {
+  const auto source = row.index(PairField::source);
+  const auto target = row.index(PairField::target);
+  const bool no_ends = row[PairField::source].empty() && row[PairField::target].empty();
+  if (source && target) {
+    groups.add_pair(row, {*source, *target}, header);
+  } else if (no_ends && !row[PairField::name].empty() && !row[PairField::size].empty()) {
+    groups.add_sweep_point(row);
+  } else if ((source || target) && !row[PairField::value].empty()) {
+    row.refuse(source ? PairField::target : PairField::source, "a GPU; write its index, from 0");
+  } else if (result.notes.size() < 10) {
+    result.notes.push_back(fmt::format("line {} names no pair, and is left out", row.row.line));
+  }
+}
+
+}  // namespace
+
+bool looks_like_pair_csv(std::string_view text) {
+  const CsvTable table = pasted_table(text.substr(0, 1 << 14));
+  // Words with spaces between them may be any tool's prose.
+  return std::ranges::any_of(table.rows, [&](const CsvRow& row) {
+    return (table.separator != ' ' || &row == table.rows.data()) && pair_columns(row);
+  });
+}
+
+Measurement read_pair_csv(std::string_view text) {
+  const CsvTable table = pasted_table(text);
+  Measurement result{.tool = "CSV"};
+  PairGroups groups;
+  std::optional<PairColumns> columns;
+  int header = 0;
+  for (const CsvRow& row : table.rows) {
+    const bool has_figures =
+        std::ranges::any_of(row.cells, [](auto& cell) { return parse_double(cell).has_value(); });
+    if (auto named = has_figures ? std::nullopt : pair_columns(row)) {
+      columns = std::move(named);
+      header = row.line;
+    } else if (columns) {
+      add_csv_row({table, *columns, row}, header, groups, result);
+    }
+  }
+  std::size_t cells = 0;
+  for (const PairGroup& group : groups.all()) {
+    if (group.test.is_sweep) result.series.push_back(group.sweep);
+    if (!group.test.is_sweep) result.matrices.push_back(matrix_of(group, cells));
+  }
+  return finished(std::move(result), "a row for each pair, under the header");
+}
+
+}  // namespace gputopo

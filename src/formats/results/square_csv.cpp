@@ -1,0 +1,36 @@
+#include "formats/matrix_csv.hpp"
+#include "formats/results/printed.hpp"
+#include "formats/results/tools.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+
+Measurement read_square_csv(std::string_view text) {
+  const CsvMatrix table = read_square_matrix(pasted_table(text), most_result_ends);
+  const auto [unit, gbps] = unit_of(table);
+  const std::vector<int> indices = labelled_indices(table);
+  Measurement result{.tool = "CSV"};
+  MeasuredMatrix matrix{"GPU to GPU"};
+  for (int row = 0; row < table.values.size(); ++row) {
+    matrix.rows.push_back({indices.empty() ? row : indices[row]});
+    auto& cells = matrix.cells.emplace_back();
+    for (int column = 0; column < table.values.size(); ++column) {
+      const double value = table.values(row, column).value_or(0);
+      cells.push_back(value > 0 ? Cell{Outcome::measured, value / (1 / gbps)} : Cell{});
+    }
+  }
+  matrix.columns = matrix.rows;
+  if (unit.empty()) result.notes.emplace_back("the matrix names no unit; GB/s is assumed");
+  matrix.bidirectional = contains(lower(join(table.captions, " ")), "bidirectional");
+  if (matrix.bidirectional) {
+    result.notes.emplace_back(
+        "the title says bidirectional; each figure is taken for one direction, so halve any sums");
+  }
+  if (indices.empty() && !table.labels.empty()) {
+    result.notes.emplace_back("the labels hold no GPU numbers, so the rows are numbered from 0");
+  }
+  result.matrices.push_back(std::move(matrix));
+  return result;
+}
+
+}  // namespace gputopo
