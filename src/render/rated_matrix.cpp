@@ -1,0 +1,112 @@
+#include "render/rated_matrix.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "gputopo/error.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+// Anything less is drawn as 100%.
+constexpr double least_excess = 1.005;
+
+struct Excess {
+  int cells = 0;
+  double share = 0;
+  std::string worst;
+};
+
+void note_excess(const RatedMatrix& rated, Excess& excess) {
+  const MeasuredMatrix& matrix = *rated.matrix;
+  for (int row = 0; row < rated.rows(); ++row) {
+    for (int column = 0; column < rated.columns(); ++column) {
+      const double share = rated.share(row, column).value_or(0);
+      if (share < least_excess) continue;
+      ++excess.cells;
+      if (share <= excess.share) continue;
+      excess.share = share;
+      excess.worst = fmt::format(
+          "{} to {} at {:.0f}% of {} GB/s{}", end_name(matrix.row_kind, matrix.rows[row]),
+          end_name(matrix.column_kind, matrix.columns[column]), 100 * share,
+          figure(rated.peak(row, column).value_or(Rate{}).gbps),
+          rated.is_local(row, column) ? " (a local copy that fits a cache can do so)" : "");
+    }
+  }
+}
+
+}  // namespace
+
+const Topology* topology_of(const ReportInput& input) {
+  if (input.topology) return &*input.topology;
+  return input.measurement.topology ? &*input.measurement.topology : nullptr;
+}
+
+bool RatedMatrix::is_local(int row, int column) const {
+  return matrix->row_kind == matrix->column_kind &&
+         matrix->rows[row].index == matrix->columns[column].index;
+}
+
+const Route* RatedMatrix::route(int row, int column) const {
+  if (peaks.empty()) return nullptr;
+  const CellPeak& known = peaks[row][column];
+  const bool placed = known.route.kind != PathKind::self || known.peak || is_local(row, column);
+  return placed ? &known.route : nullptr;
+}
+
+std::optional<Rate> RatedMatrix::peak(int row, int column) const {
+  if (peaks.empty() || matrix->unit != Unit::gbps) return std::nullopt;
+  return peaks[row][column].peak;
+}
+
+std::optional<double> RatedMatrix::share(int row, int column) const {
+  const auto limit = peak(row, column);
+  const auto& value = cell(row, column).value;
+  if (!limit || !value || limit->gbps <= 0) return std::nullopt;
+  return *value / limit->gbps;
+}
+
+std::vector<RatedMatrix> rate_matrices(const std::vector<ReportInput>& inputs) {
+  std::vector<RatedMatrix> rated;
+  for (const ReportInput& input : inputs) {
+    const Topology* topology = topology_of(input);
+    for (const MeasuredMatrix& matrix : input.measurement.matrices) {
+      rated.push_back({&input, &matrix, {}});
+      if (!topology) continue;
+      try {
+        rated.back().peaks = cell_peaks(matrix, *topology);
+      } catch (const InputError& error) {
+        throw InputError(printable(input.measurement.name) + ": " + error.what());
+      }
+    }
+  }
+  return rated;
+}
+
+std::vector<std::string> over_peak_warnings(const std::vector<RatedMatrix>& matrices) {
+  std::map<const ReportInput*, Excess> by_input;
+  for (const RatedMatrix& rated : matrices) note_excess(rated, by_input[rated.input]);
+  std::vector<std::string> warnings;
+  for (const auto& [input, excess] : by_input) {
+    if (excess.cells == 0) continue;
+    warnings.push_back(fmt::format(
+        "{} has {} over 100% of peak, such as {}; the model of {} is wrong for these results, so "
+        "check -t",
+        input->measurement.name, counted(excess.cells, "cell"), excess.worst,
+        topology_of(*input)->name()));
+  }
+  return warnings;
+}
+
+std::string end_noun(EndKind kind) {
+  return kind == EndKind::gpu ? "GPU" : kind == EndKind::numa ? "NUMA" : "rank";
+}
+
+std::string end_name(EndKind kind, const End& end) {
+  if (kind == EndKind::numa && end.index < 0) return "host";
+  return fmt::format("{} {}", end_noun(kind), end.index);
+}
+
+}  // namespace gputopo

@@ -1,0 +1,142 @@
+#include "render/report_json.hpp"
+
+#include "render/rated_matrix.hpp"
+#include "render/results_json.hpp"
+
+namespace gputopo {
+namespace {
+
+using CellField = Json (*)(const RatedMatrix& rated, int row, int column);
+
+template <auto member>
+Json cell_member(const RatedMatrix& rated, int row, int column) {
+  return rated.cell(row, column).*member;
+}
+
+Json cell_share(const RatedMatrix& rated, int row, int column) { return rated.share(row, column); }
+
+Json cell_outcome(const RatedMatrix& rated, int row, int column) {
+  return name_of(rated.cell(row, column).outcome);
+}
+
+Json cell_peak(const RatedMatrix& rated, int row, int column) {
+  const auto peak = rated.peak(row, column);
+  return peak ? Json(peak->gbps) : Json();
+}
+
+Json cell_peak_origin(const RatedMatrix& rated, int row, int column) {
+  const auto peak = rated.peak(row, column);
+  return peak ? Json(name_of(peak->origin)) : Json();
+}
+
+Json cell_path(const RatedMatrix& rated, int row, int column) {
+  const Route* route = rated.route(row, column);
+  return route ? Json(name_of(route->kind)) : Json();
+}
+
+Json cell_grid(const RatedMatrix& rated, CellField field) {
+  Json grid = Json::array();
+  for (int row = 0; row < rated.rows(); ++row) {
+    Json cells = Json::array();
+    for (int column = 0; column < rated.columns(); ++column) cells.push(field(rated, row, column));
+    grid.push(std::move(cells));
+  }
+  return grid;
+}
+
+Json cell_details(const RatedMatrix& rated) {
+  Json details = Json::array();
+  for (int row = 0; row < rated.rows(); ++row) {
+    for (int column = 0; column < rated.columns(); ++column) {
+      const std::string& text = rated.cell(row, column).detail;
+      if (text.empty()) continue;
+      details.push(Json::object({{"from", rated.matrix->rows[row].index},
+                                 {"to", rated.matrix->columns[column].index},
+                                 {"text", text}}));
+    }
+  }
+  return details;
+}
+
+Json end_indices(const std::vector<End>& ends) {
+  Json indices = Json::array();
+  for (const End& end : ends) indices.push(end.index);
+  return indices;
+}
+
+Json rated_json(const RatedMatrix& rated, std::ptrdiff_t source) {
+  const MeasuredMatrix& matrix = *rated.matrix;
+  Json json = Json::object();
+  json.add("name", matrix.name)
+      .add("source", source)
+      .add("unit", name_of(matrix.unit))
+      .add("method", Json::text_or_null(matrix.method))
+      .add("bytes", matrix.bytes)
+      .add("bidirectional", matrix.bidirectional)
+      .add("peer_access", matrix.peer_access)
+      .add("concurrent", matrix.concurrent)
+      .add("row_kind", name_of(matrix.row_kind))
+      .add("column_kind", name_of(matrix.column_kind))
+      .add("rows", end_indices(matrix.rows))
+      .add("columns", end_indices(matrix.columns))
+      .add("measured", cell_grid(rated, cell_member<&Cell::value>))
+      .add("of_peak", cell_grid(rated, cell_share))
+      .add("peak", cell_grid(rated, cell_peak))
+      .add("peak_origin", cell_grid(rated, cell_peak_origin))
+      .add("path", cell_grid(rated, cell_path))
+      .add("outcome", cell_grid(rated, cell_outcome))
+      .add("lowest", cell_grid(rated, cell_member<&Cell::lowest>))
+      .add("highest", cell_grid(rated, cell_member<&Cell::highest>))
+      .add("had_peer_access", cell_grid(rated, cell_member<&Cell::peer_access>))
+      .add("details", cell_details(rated));
+  return json;
+}
+
+Json sweep_json(const Series& series, std::ptrdiff_t source) {
+  return Json::object({{"name", series.name},
+                       {"source", source},
+                       {"unit", name_of(series.unit)},
+                       {"bytes", series.bytes},
+                       {"values", series.values},
+                       {"collective", Json::text_or_null(series.collective)},
+                       {"ranks", series.ranks},
+                       {"nodes", series.nodes},
+                       {"wrong_bytes", series.wrong_bytes}});
+}
+
+Json report_source_json(const ReportInput& input) {
+  const Measurement& measurement = input.measurement;
+  const Topology* topology = topology_of(input);
+  Json software = Json::object();
+  for (const auto& [name, version] : measurement.software) software.add(name, version);
+  return Json::object({{"name", measurement.name},
+                       {"tool", Json::text_or_null(measurement.tool)},
+                       {"date", Json::text_or_null(measurement.date)},
+                       {"software", software},
+                       {"topology", topology ? Json(topology->name()) : Json()},
+                       {"notes", measurement.notes}});
+}
+
+}  // namespace
+
+Json to_json(const std::vector<ReportInput>& inputs) {
+  const std::vector<RatedMatrix> rated = rate_matrices(inputs);
+  Json matrices = Json::array();
+  for (const RatedMatrix& one : rated) matrices.push(rated_json(one, one.input - inputs.data()));
+  Json sources = Json::array();
+  Json series = Json::array();
+  for (const ReportInput& input : inputs) {
+    sources.push(report_source_json(input));
+    for (const Series& one : input.measurement.series) {
+      series.push(sweep_json(one, &input - inputs.data()));
+    }
+  }
+  Json json = result_object();
+  json.add("sources", std::move(sources))
+      .add("matrices", std::move(matrices))
+      .add("series", std::move(series))
+      .add("warnings", over_peak_warnings(rated));
+  return json;
+}
+
+}  // namespace gputopo
