@@ -12,6 +12,7 @@ int main(int argc, char** argv) {
                               bind_command(),
                               route_command(),
                               explore_command(),
+                              report_command(),
                               capture_command(),
                               export_command(),
                           },

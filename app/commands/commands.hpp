@@ -11,6 +11,7 @@ Command run_command();
 Command bind_command();
 Command route_command();
 Command explore_command();
+Command report_command();
 Command capture_command();
 Command export_command();
 

@@ -10,9 +10,6 @@
 namespace gputopo {
 namespace {
 
-// Anything less is drawn as 100%.
-constexpr double least_excess = 1.005;
-
 struct Excess {
   int cells = 0;
   double share = 0;
@@ -24,7 +21,7 @@ void note_excess(const RatedMatrix& rated, Excess& excess) {
   for (int row = 0; row < rated.rows(); ++row) {
     for (int column = 0; column < rated.columns(); ++column) {
       const double share = rated.share(row, column).value_or(0);
-      if (share < least_excess) continue;
+      if (!is_over_peak(share)) continue;
       ++excess.cells;
       if (share <= excess.share) continue;
       excess.share = share;

@@ -32,6 +32,9 @@ struct RatedMatrix {
 /// Each matrix of each input, in order. Throws InputError if an input does not fit its topology.
 std::vector<RatedMatrix> rate_matrices(const std::vector<ReportInput>& inputs);
 
+/// Anything less is written as 100%.
+inline bool is_over_peak(double share) { return share >= 1.005; }
+
 /// A line for each input that passes its peaks, which no real link does.
 std::vector<std::string> over_peak_warnings(const std::vector<RatedMatrix>& matrices);
 

@@ -2,6 +2,7 @@
 
 #include "render/rated_matrix.hpp"
 #include "render/results_json.hpp"
+#include "render/series_prediction.hpp"
 
 namespace gputopo {
 namespace {
@@ -92,7 +93,8 @@ Json rated_json(const RatedMatrix& rated, std::ptrdiff_t source) {
   return json;
 }
 
-Json sweep_json(const Series& series, std::ptrdiff_t source) {
+Json sweep_json(const Series& series, const Topology* topology, std::ptrdiff_t source) {
+  const SeriesPrediction prediction = predict_series(series, topology);
   return Json::object({{"name", series.name},
                        {"source", source},
                        {"unit", name_of(series.unit)},
@@ -101,7 +103,9 @@ Json sweep_json(const Series& series, std::ptrdiff_t source) {
                        {"collective", Json::text_or_null(series.collective)},
                        {"ranks", series.ranks},
                        {"nodes", series.nodes},
-                       {"wrong_bytes", series.wrong_bytes}});
+                       {"wrong_bytes", series.wrong_bytes},
+                       {"predicted", prediction.values},
+                       {"prediction_basis", Json::text_or_null(prediction.basis)}});
 }
 
 Json report_source_json(const ReportInput& input) {
@@ -128,7 +132,7 @@ Json to_json(const std::vector<ReportInput>& inputs) {
   for (const ReportInput& input : inputs) {
     sources.push(report_source_json(input));
     for (const Series& one : input.measurement.series) {
-      series.push(sweep_json(one, &input - inputs.data()));
+      series.push(sweep_json(one, topology_of(input), &input - inputs.data()));
     }
   }
   Json json = result_object();

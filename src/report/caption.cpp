@@ -1,0 +1,174 @@
+#include "report/caption.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "report/cell_story.hpp"
+#include "report/heatmaps.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+using CellTest = bool (*)(const RatedMatrix& rated, int row, int column);
+
+bool any_cell(const Matrices& matrices, CellTest test) {
+  for (const RatedMatrix* rated : matrices) {
+    for (int row = 0; row < rated->rows(); ++row) {
+      for (int column = 0; column < rated->columns(); ++column) {
+        if (test(*rated, row, column)) return true;
+      }
+    }
+  }
+  return false;
+}
+
+struct KeyEntry {
+  CellTest applies;
+  bool of_shares;
+  std::string_view text;
+};
+
+// A caption explains only what the figure holds.
+constexpr KeyEntry key_entries[] = {
+    {[](const RatedMatrix& m, int, int) { return m.matrix->bidirectional; }, false,
+     "Where both ways ran at once, the figure is for one direction."},
+    {[](const RatedMatrix& m, int, int) { return m.matrix->concurrent; }, false,
+     "Copies that ran at once may share links."},
+    {[](const RatedMatrix& m, int r, int c) { return m.share(r, c) && !m.is_local(r, c); }, true,
+     "A pair's peak is that of the weakest link on its path, in one direction."},
+    {[](const RatedMatrix& m, int r, int c) {
+       return m.is_local(r, c) && m.cell(r, c).value && m.matrix->unit == Unit::gbps;
+     },
+     false,
+     "The diagonal is a local copy, whose bytes count once though they are read and written."},
+    {[](const RatedMatrix& m, int r, int c) { return m.share(r, c) && m.is_local(r, c); }, true,
+     "Its peak is therefore half of the memory bandwidth."},
+    {[](const RatedMatrix& m, int r, int c) {
+       const auto peak = m.peak(r, c);
+       return peak && m.cell(r, c).value && peak->origin == Origin::assumed;
+     },
+     true, "~ marks a peak that is assumed."},
+    {[](const RatedMatrix& m, int r, int c) {
+       return !m.peaks.empty() && m.matrix->unit == Unit::gbps && m.cell(r, c).value &&
+              !m.peak(r, c);
+     },
+     true, "Where the topology gives no peak, there is no share (?)."},
+    {[](const RatedMatrix& m, int r, int c) { return is_over_peak(m.share(r, c).value_or(0)); },
+     true, "A marked share over 100% means that the model of the machine is wrong."},
+    {lacked_peer_access, false, "A marked pair had no peer access."},
+    {[](const RatedMatrix& m, int r, int c) { return m.cell(r, c).outcome == Outcome::missing; },
+     false, "A cell with no figure was not measured."},
+};
+
+bool wants_shares(const Wording& wording) {
+  const ReportView view = wording.options().view;
+  return view == ReportView::automatic || view == ReportView::share;
+}
+
+bool lacks_peaks(const ReportInput& input, const Wording& wording) {
+  return wants_shares(wording) && !topology_of(input) &&
+         std::ranges::count(input.measurement.matrices, Unit::gbps, &MeasuredMatrix::unit) > 0;
+}
+
+std::string method_line(const ReportInput& input, const Matrices& drawn, const Wording& wording) {
+  const Measurement& measurement = input.measurement;
+  std::vector<std::string> methods;
+  bool shares = false;
+  for (const RatedMatrix* rated : drawn) {
+    if (rated->input != &input) continue;
+    if (!rated->matrix->method.empty()) methods.push_back(rated->matrix->method);
+    shares = shares || has_shares(*rated);
+  }
+  std::string text = wording.input_name(input) + ": measured";
+  text += measurement.tool.empty() ? " by an unknown tool" : " by " + measurement.tool;
+  if (!methods.empty()) text += " (" + join(sorted_unique(methods), ", ") + ")";
+  if (!measurement.date.empty()) text += ", " + measurement.date;
+  std::vector<std::string> versions;
+  for (const auto& [name, version] : measurement.software) versions.push_back(name + " " + version);
+  text += versions.empty() ? "; no versions are recorded." : "; " + join(versions, ", ") + ".";
+  if (lacks_peaks(input, wording)) text += " No topology is known, so values are absolute only.";
+  if (shares && wants_shares(wording))
+    text += " Peaks are from " + topology_of(input)->name() + ".";
+  return printable(text);
+}
+
+std::string machine_words(const ReportInput& input, const Wording& wording) {
+  const Topology* topology = topology_of(input);
+  if (!topology || wording.inputs().size() > 1) return wording.input_name(input);
+  const auto gpus = topology->gpus();
+  const bool one_model = !gpus.empty() && !gpus[0].model.empty() &&
+                         std::ranges::count(gpus, gpus[0].model, &Gpu::model) == count_of(gpus);
+  return topology->name() + (one_model ? " (" + gpus[0].model + ")" : "");
+}
+
+std::string failure_warning(const ReportInput& input, const std::vector<RatedMatrix>& all,
+                            const Wording& wording) {
+  int failures = 0;
+  std::string first;
+  for (const RatedMatrix& rated : all) {
+    for (int row = 0; rated.input == &input && row < rated.rows(); ++row) {
+      for (int column = 0; column < rated.columns(); ++column) {
+        const Outcome outcome = rated.cell(row, column).outcome;
+        if (!is_failure(outcome) || ++failures > 1) continue;
+        first = fmt::format("{} ({}) in {}", wording.pair(rated, row, column), name_of(outcome),
+                            matrix_title(*rated.matrix));
+      }
+    }
+  }
+  if (failures == 0) return "";
+  return fmt::format("{} has {} whose copy went wrong, such as {}", wording.input_name(input),
+                     counted(failures, "cell"), first);
+}
+
+}  // namespace
+
+std::string default_title(const Matrices& drawn, const Wording& wording) {
+  std::vector<Unit> units;
+  std::vector<std::string> machines;
+  for (const RatedMatrix* rated : drawn) units.push_back(rated->matrix->unit);
+  for (const ReportInput& input : wording.inputs()) {
+    machines.push_back(machine_words(input, wording));
+    for (const Series& series : input.measurement.series) units.push_back(series.unit);
+  }
+  if (wording.options().view == ReportView::change) return "Change from " + join(machines, " to ");
+  const std::string what = !has(units, Unit::microseconds) ? "Bandwidth"
+                           : has(units, Unit::gbps)        ? "Bandwidth and latency"
+                                                           : "Latency";
+  if (machines.size() > 3) return fmt::format("{} of {} runs", what, machines.size());
+  return what + " of " + join(machines, " and ");
+}
+
+std::vector<std::string> caption_lines(const Matrices& drawn, const Wording& wording) {
+  std::vector<std::string> lines;
+  for (const ReportInput& input : wording.inputs()) {
+    lines.push_back(method_line(input, drawn, wording));
+  }
+  std::vector<std::string> key;
+  for (const KeyEntry& entry : key_entries) {
+    if (entry.of_shares && !wants_shares(wording)) continue;
+    if (any_cell(drawn, entry.applies)) key.emplace_back(entry.text);
+  }
+  if (!key.empty()) lines.push_back(join(key, " "));
+  return lines;
+}
+
+std::vector<std::string> report_warnings(const std::vector<RatedMatrix>& all,
+                                         const Wording& wording) {
+  std::vector<std::string> warnings = over_peak_warnings(all);
+  for (const ReportInput& input : wording.inputs()) {
+    const std::string& name = wording.input_name(input);
+    if (lacks_peaks(input, wording)) {
+      warnings.push_back(name + " has no topology, so values are absolute only; -t names one");
+    }
+    if (auto line = failure_warning(input, all, wording); !line.empty()) warnings.push_back(line);
+    for (const Series& series : input.measurement.series) {
+      if (series.wrong_bytes) warnings.push_back(name + ": " + series.name + " gave wrong bytes");
+    }
+  }
+  return warnings;
+}
+
+}  // namespace gputopo

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/choice.hpp"
+#include "report/wording.hpp"
+
+/// The words around the panels.
+namespace gputopo {
+
+std::string default_title(const Matrices& drawn, const Wording& wording);
+
+/// A line for each input, with its method and versions, and then how to read these matrices.
+std::vector<std::string> caption_lines(const Matrices& drawn, const Wording& wording);
+
+/// What a reader must not miss, drawn or not: failed copies, and peaks that are absent or wrong.
+std::vector<std::string> report_warnings(const std::vector<RatedMatrix>& all,
+                                         const Wording& wording);
+
+}  // namespace gputopo

@@ -1,0 +1,128 @@
+#include "report/heatmaps.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "report/cell_story.hpp"
+#include "report/change.hpp"
+
+namespace gputopo {
+namespace {
+
+std::size_t scale_for(Figure& figure, ScaleKind kind, const std::string& label) {
+  const auto found = std::ranges::find(figure.scales, label, &ColourScale::label);
+  if (found != figure.scales.end()) return found - figure.scales.begin();
+  figure.scales.push_back({kind, label});
+  return figure.scales.size() - 1;
+}
+
+// The marks and the tooltip are the same in every view. `fill` sets the value and its text.
+template <typename Fill>
+Heatmap heatmap_of(const RatedMatrix& rated, const Wording& wording, bool tooltips, Fill fill) {
+  const MeasuredMatrix& matrix = *rated.matrix;
+  const ReportInput& input = *rated.input;
+  Heatmap heatmap{.title = wording.qualified(input, matrix_title(matrix)),
+                  .row_axis = "Source " + wording.noun(input, matrix.row_kind),
+                  .column_axis = "Destination " + wording.noun(input, matrix.column_kind)};
+  for (const End& end : matrix.rows) {
+    heatmap.rows.push_back(wording.tick(input, matrix.row_kind, end));
+  }
+  for (const End& end : matrix.columns) {
+    heatmap.columns.push_back(wording.tick(input, matrix.column_kind, end));
+  }
+  heatmap.cells.assign(matrix.rows.size(), std::vector<HeatCell>(matrix.columns.size()));
+  for (int row = 0; row < rated.rows(); ++row) {
+    for (int column = 0; column < rated.columns(); ++column) {
+      const Cell& cell = rated.cell(row, column);
+      HeatCell& drawn = heatmap.cells[row][column];
+      if (tooltips) drawn.tooltip = cell_story(rated, row, column, wording);
+      if (is_failure(cell.outcome)) {
+        drawn.mark = CellMark::failed;
+        drawn.text = cell.outcome == Outcome::wrong_bytes ? "wrong" : name_of(cell.outcome);
+      } else if (cell.value) {
+        if (lacked_peer_access(rated, row, column)) drawn.mark = CellMark::flagged;
+        fill(drawn, row, column, *cell.value);
+      }
+    }
+  }
+  return heatmap;
+}
+
+std::string percent_text(double percent) {
+  return percent > 0 && percent < 0.5 ? "<1%" : fmt::format("{:.0f}%", percent);
+}
+
+}  // namespace
+
+bool has_shares(const RatedMatrix& rated) {
+  for (int row = 0; row < rated.rows(); ++row) {
+    for (int column = 0; column < rated.columns(); ++column) {
+      if (rated.share(row, column)) return true;
+    }
+  }
+  return false;
+}
+
+void add_absolute_panels(Figure& figure, const Matrices& matrices, const Wording& wording,
+                         bool tooltips) {
+  for (const RatedMatrix* rated : matrices) {
+    const Unit unit = rated->matrix->unit;
+    Heatmap heatmap =
+        heatmap_of(*rated, wording, tooltips, [&](HeatCell& drawn, int, int, double value) {
+          drawn.value = wording.in_unit(value, unit);
+          drawn.text = cell_figure(*drawn.value);
+        });
+    heatmap.scale = scale_for(figure, ScaleKind::logarithmic, wording.quantity(unit));
+    figure.panels.emplace_back(std::move(heatmap));
+  }
+}
+
+void add_share_panels(Figure& figure, const Matrices& matrices, const Wording& wording,
+                      bool tooltips) {
+  for (const RatedMatrix* rated : matrices) {
+    if (!has_shares(*rated)) continue;
+    Heatmap heatmap =
+        heatmap_of(*rated, wording, tooltips, [&](HeatCell& drawn, int row, int column, double) {
+          const auto share = rated->share(row, column);
+          const auto peak = rated->peak(row, column);
+          drawn.text = "?";
+          if (!share || !peak) return;
+          drawn.value = 100 * *share;
+          drawn.text = percent_text(*drawn.value) + "\nof " + wording.peak_figure(*peak);
+          if (is_over_peak(*share)) drawn.mark = CellMark::flagged;
+        });
+    heatmap.scale = scale_for(figure, ScaleKind::share, "Share of peak (%)");
+    figure.panels.emplace_back(std::move(heatmap));
+  }
+}
+
+void add_change_panel(Figure& figure, const RatedMatrix& before, const RatedMatrix& after,
+                      const Wording& wording, bool tooltips) {
+  const Unit unit = after.matrix->unit;
+  const auto earlier = earlier_values(before, after);
+  Heatmap heatmap =
+      heatmap_of(after, wording, tooltips, [&](HeatCell& drawn, int row, int column, double value) {
+        const std::optional<double> old = earlier[row][column];
+        const auto change = relative_change(old, value);
+        if (!change || !old) return;
+        drawn.value = 100 * *change;
+        const double size = std::abs(*drawn.value);
+        drawn.text =
+            size < 0.05 ? "0%" : fmt::format("{:+.{}f}%", *drawn.value, size < 9.95 ? 1 : 0);
+        if (!tooltips) return;
+        drawn.tooltip +=
+            fmt::format("\nChange: {} from {} {}", drawn.text,
+                        cell_figure(wording.in_unit(*old, unit)), wording.unit_name(unit));
+      });
+  const std::string first = matrix_title(*before.matrix);
+  const std::string second = matrix_title(*after.matrix);
+  heatmap.title = "Change: " + (first == second ? first : first + " to " + second);
+  heatmap.scale =
+      scale_for(figure, ScaleKind::change,
+                unit == Unit::gbps ? "Change in bandwidth (%)" : "Change in latency (%)");
+  figure.panels.emplace_back(std::move(heatmap));
+}
+
+}  // namespace gputopo

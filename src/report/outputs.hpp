@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/figure.hpp"
+#include "report/wording.hpp"
+
+/// The forms of a report that are not pictures.
+namespace gputopo {
+
+std::string figure_text(const Figure& figure, bool coloured);
+
+/// A row for each cell, and for each size of a series.
+std::string report_csv(const std::vector<RatedMatrix>& matrices, const Wording& wording);
+
+struct PageSection {
+  std::string heading;  ///< Plain text.
+  std::string markup;
+  bool folded = false;
+};
+
+PageSection figures_section(std::string heading, const std::vector<Figure>& figures);
+/// Lines of plain text.
+PageSection list_section(std::string heading, const std::vector<std::string>& lines);
+/// The diagram, and what the topology assumed.
+PageSection machine_section(const Topology& topology);
+
+/// A page that loads nothing else. Sections with no markup are left out.
+std::string html_page(const std::string& title, const std::vector<PageSection>& sections);
+
+}  // namespace gputopo

@@ -1,0 +1,182 @@
+#include "gputopo/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "gputopo/error.hpp"
+#include "report/caption.hpp"
+#include "report/change.hpp"
+#include "report/heatmaps.hpp"
+#include "report/outputs.hpp"
+#include "report/sweeps.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+constexpr int matrices_in_a_picture = 4;
+constexpr int matrices_on_request = 12;
+constexpr int charts_in_a_picture = 4;
+// A page of more cells than this is slow to open, so its lesser tests get one view.
+constexpr int cells_in_a_light_page = 20'000;
+
+class Report {
+ public:
+  Report(const std::vector<ReportInput>& inputs, const ReportOptions& options)
+      : options_(options), wording_(inputs, options), rated_(rate_matrices(inputs)) {
+    for (const RatedMatrix& rated : rated_) {
+      if (rated.rows() > 0 && rated.columns() > 0) all_.push_back(&rated);
+    }
+    sweeps_ = sweep_charts(all_, wording_);
+    warnings_ = report_warnings(rated_, wording_);
+    if (all_.empty() && sweeps_.charts.empty()) throw InputError("there is no result to draw");
+    if (options.view == ReportView::change) keep_comparable();
+  }
+
+  Rendered render(ReportFormat format) {
+    std::string content;
+    switch (format) {
+      case ReportFormat::text: content = figure_text(main_figure(), false); break;
+      case ReportFormat::coloured_text: content = figure_text(main_figure(), true); break;
+      case ReportFormat::svg: content = figure_svg(main_figure()); break;
+      case ReportFormat::png: content = figure_png(main_figure()); break;
+      case ReportFormat::pdf: content = figure_pdf(main_figure()); break;
+      case ReportFormat::csv: content = report_csv(rated_, wording_); break;
+      case ReportFormat::html: content = html_page(title(all_), page_sections()); break;
+    }
+    return {std::move(content), warnings_};
+  }
+
+ private:
+  // Each of the second run's matrices then stands for itself and its twin in the first.
+  void keep_comparable() {
+    if (wording_.inputs().size() != 2) {
+      throw InputError("--view change compares two runs; give two files, the earlier first");
+    }
+    const int before = count_of(all_);
+    std::erase_if(all_, [&](const RatedMatrix* one) { return !earlier_run(*one, rated_); });
+    if (all_.empty() && sweeps_.charts.empty()) {
+      throw InputError("the two files have no test in common; drop --view change");
+    }
+    if (const int alone = before - 2 * count_of(all_); alone > 0) {
+      warnings_.push_back(fmt::format("{} of {} matrices are in one file only", alone, before));
+    }
+  }
+
+  std::string title(const Matrices& drawn) const {
+    return options_.title.empty() ? default_title(drawn, wording_) : options_.title;
+  }
+
+  std::vector<std::string> caption(Matrices drawn) const {
+    if (!options_.caption.empty()) return {options_.caption};
+    if (options_.view == ReportView::change) drawn = with_earlier_runs(drawn);
+    std::vector<std::string> lines = caption_lines(drawn, wording_);
+    for (const std::string& note : sweeps_.notes) lines.push_back(printable(note));
+    return lines;
+  }
+
+  Matrices with_earlier_runs(const Matrices& later) const {
+    Matrices both;
+    for (const RatedMatrix* after : later)
+      both.insert(both.end(), {earlier_run(*after, rated_), after});
+    return both;
+  }
+
+  Figure heatmaps(const Matrices& drawn, ReportView view, bool tooltips) const {
+    Figure figure;
+    if (view == ReportView::change) {
+      add_absolute_panels(figure, with_earlier_runs(drawn), wording_, tooltips);
+      for (const RatedMatrix* after : drawn) {
+        add_change_panel(figure, *earlier_run(*after, rated_), *after, wording_, tooltips);
+      }
+      return figure;
+    }
+    Matrices absolute = drawn;
+    if (view == ReportView::share) {
+      std::erase_if(absolute, [](const RatedMatrix* one) { return has_shares(*one); });
+    }
+    add_absolute_panels(figure, absolute, wording_, tooltips);
+    if (view != ReportView::absolute) add_share_panels(figure, drawn, wording_, tooltips);
+    return figure;
+  }
+
+  Figure main_figure() {
+    const int usual = matrices_in_a_picture / (options_.view == ReportView::change ? 2 : 1);
+    const Matrices drawn = main_matrices(all_, options_.only.empty() ? usual : matrices_on_request);
+    if (auto note = left_out_note(all_, drawn); !note.empty()) warnings_.push_back(note);
+    Figure figure = heatmaps(drawn, options_.view, false);
+    const int charts = std::min(count_of(sweeps_.charts), charts_in_a_picture);
+    figure.panels.insert(figure.panels.end(), sweeps_.charts.begin(),
+                         sweeps_.charts.begin() + charts);
+    if (charts < count_of(sweeps_.charts)) {
+      warnings_.push_back(fmt::format(
+          "{} of {} charts are drawn; HTML and CSV hold all, and --only picks others, such as {}",
+          charts, sweeps_.charts.size(), in_quotes(sweeps_.charts[charts].lines[0].name)));
+    }
+    figure.title = title(drawn);
+    figure.caption = join(caption(drawn), "\n");
+    return figure;
+  }
+
+  std::vector<PageSection> matrix_sections() const {
+    std::int64_t cells = 0;
+    for (const RatedMatrix* one : all_) cells += std::int64_t{one->rows()} * one->columns();
+    const bool heavy = cells > cells_in_a_light_page;
+    const Matrices main = main_matrices(all_, matrices_in_a_picture);
+    Matrices rest = all_;
+    std::erase_if(rest, [&](const RatedMatrix* one) { return has(main, one); });
+
+    std::vector<PageSection> sections{
+        figures_section("Results", {heatmaps(main, options_.view, true)})};
+    const bool one_view = heavy && options_.view == ReportView::automatic;
+    for (const Matrices& test : group_by_test(rest)) {
+      const Figure figure = heatmaps(test, one_view ? ReportView::absolute : options_.view, true);
+      sections.push_back(figures_section(test_title(*test[0]->matrix), {figure}));
+      sections.back().folded = heavy;
+    }
+    return sections;
+  }
+
+  std::vector<PageSection> page_sections() const {
+    // What needs a reader's attention comes first.
+    std::vector<PageSection> sections{list_section("Warnings", warnings_)};
+    for (PageSection& section : matrix_sections()) sections.push_back(std::move(section));
+    std::vector<Figure> charts;
+    for (const LineChart& chart : sweeps_.charts) charts.push_back({.panels = {chart}});
+    sections.push_back(figures_section("Message size", charts));
+    sections.push_back(list_section("Method", caption(all_)));
+    std::vector<std::string> notes;
+    const std::size_t first_machine = sections.size();
+    for (const ReportInput& input : wording_.inputs()) {
+      for (const std::string& note : input.measurement.notes) {
+        notes.push_back(wording_.qualified(input, note));
+      }
+      if (!topology_of(input)) continue;
+      PageSection machine = machine_section(*topology_of(input));
+      if (sections.size() == first_machine || sections.back().markup != machine.markup) {
+        sections.push_back(std::move(machine));
+      }
+    }
+    sections.push_back(list_section("Notes", notes));
+    return sections;
+  }
+
+  const ReportOptions& options_;
+  Wording wording_;
+  std::vector<RatedMatrix> rated_;
+  Matrices all_;
+  SweepCharts sweeps_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace
+
+Rendered render_report(const std::vector<ReportInput>& inputs, ReportFormat format,
+                       const ReportOptions& options) {
+  const std::vector<ReportInput> kept = keep_only(inputs, options.only);
+  return Report(kept, options).render(format);
+}
+
+}  // namespace gputopo

@@ -1,0 +1,117 @@
+#include <fmt/format.h>
+
+#include "render/series_prediction.hpp"
+#include "report/change.hpp"
+#include "report/outputs.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+constexpr std::string_view spreadsheet_header =
+    "file,name,method,bytes,bidirectional,peer_access,unit,from_kind,from,to_kind,to,outcome,value,"
+    "lowest,highest,peak,peak_origin,of_peak,path,change,predicted,detail\n";
+
+// A spreadsheet runs a field that starts like a formula, and in some locales a semicolon starts a
+// field. An apostrophe keeps either as text.
+std::string text_field(std::string_view text) {
+  std::string field;
+  bool at_start = true;
+  for (const char letter : printable(text)) {
+    if (at_start && contains("=+-@", {&letter, 1})) field += '\'';
+    if (letter != ' ' && letter != '"') at_start = letter == ';';
+    field.append(letter == '"' ? 2 : 1, letter);
+  }
+  return field.find_first_of(",;\"") == field.npos ? field : '"' + field + '"';
+}
+
+std::string number_field(std::optional<double> value) {
+  return value ? fmt::format("{:.10g}", *value) : "";
+}
+
+std::string flag_field(std::optional<bool> value) { return value ? fmt::to_string(*value) : ""; }
+
+std::string amount_field(std::optional<double> value, Unit unit, const Wording& wording) {
+  return value ? number_field(wording.in_unit(*value, unit)) : "";
+}
+
+std::string unit_field(Unit unit, const Wording& wording) {
+  return unit == Unit::gbps ? wording.unit_name(unit) : std::string(name_of(unit));
+}
+
+std::string cell_record(const RatedMatrix& rated, int row, int column,
+                        std::optional<double> earlier, const Wording& wording) {
+  const MeasuredMatrix& matrix = *rated.matrix;
+  const ReportInput& input = *rated.input;
+  const Cell& cell = rated.cell(row, column);
+  const auto peak = rated.peak(row, column);
+  const Route* route = rated.route(row, column);
+  const auto amount = [&](auto value) { return amount_field(value, matrix.unit, wording); };
+  return join({text_field(wording.input_name(input)),
+               text_field(matrix.name),
+               text_field(matrix.method),
+               matrix.bytes ? std::to_string(*matrix.bytes) : "",
+               flag_field(matrix.bidirectional),
+               flag_field(cell.peer_access ? cell.peer_access : matrix.peer_access),
+               unit_field(matrix.unit, wording),
+               std::string(name_of(matrix.row_kind)),
+               text_field(wording.tick(input, matrix.row_kind, matrix.rows[row])),
+               std::string(name_of(matrix.column_kind)),
+               text_field(wording.tick(input, matrix.column_kind, matrix.columns[column])),
+               std::string(name_of(cell.outcome)),
+               amount(cell.value),
+               amount(cell.lowest),
+               amount(cell.highest),
+               peak ? amount(peak->gbps) : "",
+               std::string(peak ? name_of(peak->origin) : ""),
+               number_field(rated.share(row, column)),
+               std::string(route ? name_of(route->kind) : ""),
+               number_field(relative_change(earlier, cell.value)),
+               "",
+               text_field(cell.detail)},
+              ",") +
+         "\n";
+}
+
+std::string series_records(const ReportInput& input, const Series& series, const Wording& wording) {
+  const SeriesPrediction prediction = predict_series(series, topology_of(input));
+  std::string text;
+  for (std::size_t i = 0; i < series.bytes.size(); ++i) {
+    const Outcome outcome = !series.values[i]    ? Outcome::missing
+                            : series.wrong_bytes ? Outcome::wrong_bytes
+                                                 : Outcome::measured;
+    text +=
+        fmt::format("{},{},,{},,,{},,,,,{},{},,,,,,,,{},\n", text_field(wording.input_name(input)),
+                    text_field(series.name), series.bytes[i], unit_field(series.unit, wording),
+                    name_of(outcome), amount_field(series.values[i], series.unit, wording),
+                    amount_field(prediction.values[i], series.unit, wording));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string report_csv(const std::vector<RatedMatrix>& matrices, const Wording& wording) {
+  std::string text(spreadsheet_header);
+  const bool compares = wording.options().view == ReportView::change;
+  for (const RatedMatrix& rated : matrices) {
+    std::vector<std::vector<std::optional<double>>> earlier;
+    if (const RatedMatrix* before = compares ? earlier_run(rated, matrices) : nullptr) {
+      earlier = earlier_values(*before, rated);
+    }
+    for (int row = 0; row < rated.rows(); ++row) {
+      for (int column = 0; column < rated.columns(); ++column) {
+        text += cell_record(rated, row, column,
+                            earlier.empty() ? std::nullopt : earlier[row][column], wording);
+      }
+    }
+  }
+  for (const ReportInput& input : wording.inputs()) {
+    for (const Series& series : input.measurement.series) {
+      text += series_records(input, series, wording);
+    }
+  }
+  return text;
+}
+
+}  // namespace gputopo
