@@ -76,6 +76,7 @@ Json rated_json(const RatedMatrix& rated, std::ptrdiff_t source) {
       .add("bidirectional", matrix.bidirectional)
       .add("peer_access", matrix.peer_access)
       .add("concurrent", matrix.concurrent)
+      .add("diagonal_counts_twice", matrix.diagonal_counts_twice)
       .add("row_kind", name_of(matrix.row_kind))
       .add("column_kind", name_of(matrix.column_kind))
       .add("rows", end_indices(matrix.rows))

@@ -25,6 +25,11 @@ bool any_cell(const Matrices& matrices, CellTest test) {
   return false;
 }
 
+bool local_copy_counted(int times, const RatedMatrix& rated, int row, int column) {
+  return rated.matrix->unit == Unit::gbps && rated.is_local(row, column) &&
+         rated.cell(row, column).value && rated.matrix->diagonal_counts_twice == (times == 2);
+}
+
 struct KeyEntry {
   CellTest applies;
   bool of_shares;
@@ -39,13 +44,22 @@ constexpr KeyEntry key_entries[] = {
      "Copies that ran at once may share links."},
     {[](const RatedMatrix& m, int r, int c) { return m.share(r, c) && !m.is_local(r, c); }, true,
      "A pair's peak is that of the weakest link on its path, in one direction."},
-    {[](const RatedMatrix& m, int r, int c) {
-       return m.is_local(r, c) && m.cell(r, c).value && m.matrix->unit == Unit::gbps;
-     },
-     false,
+    {[](const RatedMatrix& m, int r, int c) { return local_copy_counted(1, m, r, c); }, false,
      "The diagonal is a local copy, whose bytes count once though they are read and written."},
-    {[](const RatedMatrix& m, int r, int c) { return m.share(r, c) && m.is_local(r, c); }, true,
-     "Its peak is therefore half of the memory bandwidth."},
+    {[](const RatedMatrix& m, int r, int c) {
+       return local_copy_counted(1, m, r, c) && m.share(r, c);
+     },
+     true, "Its peak is therefore half of the memory bandwidth."},
+    {[](const RatedMatrix& m, int r, int c) { return local_copy_counted(2, m, r, c); }, false,
+     "This tool's diagonal is a local copy whose bytes count twice, once read and once written."},
+    {[](const RatedMatrix& m, int r, int c) {
+       return local_copy_counted(2, m, r, c) && m.share(r, c);
+     },
+     true, "Its peak is therefore the whole memory bandwidth."},
+    {[](const RatedMatrix& m, int r, int c) {
+       return m.matrix->bidirectional && m.is_local(r, c) && m.share(r, c);
+     },
+     true, "Two local copies at once get half of that each."},
     {[](const RatedMatrix& m, int r, int c) {
        const auto peak = m.peak(r, c);
        return peak && m.cell(r, c).value && peak->origin == Origin::assumed;
