@@ -1,10 +1,17 @@
 #include "runtime/runtime_library.hpp"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <array>
 
 namespace gputopo {
+
+std::string RuntimeLibrary::file_of(const char* symbol) const {
+  Dl_info place{};
+  const bool found = dladdr(reinterpret_cast<void*>(library_.find<void()>(symbol)), &place) != 0;
+  return found && place.dli_fname ? place.dli_fname : "";
+}
 
 void RuntimeLibrary::check(const char* symbol, int status) const {
   if (status == success) return;

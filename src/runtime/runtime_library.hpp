@@ -38,6 +38,15 @@ class RuntimeLibrary {
     check(symbol, status_of(symbol, arguments...));
   }
 
+  /// Says whether the library has the function and the call succeeds.
+  template <typename... Arguments>
+  bool attempt(const char* symbol, Arguments... arguments) const noexcept {
+    auto* function = library_.find<int(Arguments...)>(symbol);
+    return function && function(arguments...) == success;
+  }
+
+  /// The file that holds a function. Empty if there is none.
+  std::string file_of(const char* symbol) const;
   void check(const char* symbol, int status) const;
   /// Asks `cuDeviceGetPCIBusId` or `hipDeviceGetPCIBusId`.
   std::optional<PciAddress> bus_id(const char* symbol, int device) const;

@@ -26,4 +26,16 @@ bool hip_is_loaded();
 std::vector<RuntimeDevice> cuda_devices(const RuntimeLibrary& cuda);
 std::vector<RuntimeDevice> hip_devices(const RuntimeLibrary& hip);
 
+struct HipVersion {
+  int major = 0;
+  int minor = 0;
+  int patch = 0;
+
+  std::string str() const;
+};
+
+HipVersion hip_version(const RuntimeLibrary& hip);
+/// Gives a module for this thread's current device. Throws Unavailable.
+std::string compile_hip(const RuntimeLibrary& hip, const char* source);
+
 }  // namespace gputopo
