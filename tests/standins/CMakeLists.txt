@@ -43,7 +43,7 @@ if(nvml_include)
 endif()
 
 # Both runtimes share a folder, so that a test of one also hides the machine's real other one.
-add_library(runtime_gpus OBJECT runtime_gpus.cpp)
+add_library(runtime_gpus OBJECT runtime_gpus.cpp simulated_gpus.cpp)
 target_compile_options(runtime_gpus PUBLIC -O0 -Werror=missing-declarations)
 function(add_runtime_standin runtime include name suffix)
   if(include)
@@ -69,6 +69,7 @@ if(GPUTOPO_REQUIRE_STANDINS)
 endif()
 find_vendor_header(hip_include hip/hip_runtime_api.h hipDeviceGetUuid)
 add_runtime_standin(hip "${hip_include}" amdhip64 .so.7 __HIP_PLATFORM_AMD__)
+add_runtime_standin(hiprtc "${hip_include}" hiprtc .so.7 __HIP_PLATFORM_AMD__)
 
 add_executable(list_visible_gpus list_visible_gpus.cpp)
 target_link_libraries(list_visible_gpus PRIVATE gputopo)

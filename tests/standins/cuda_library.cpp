@@ -3,11 +3,17 @@
 
 #include <cuda.h>
 
+#include <bit>
 #include <cstdio>
 
 #include "runtime_gpus.hpp"
+#include "simulated_gpus.hpp"
 
-// The driver still exports the first version, which the header hides behind a macro.
+namespace sim = standin::gpu;
+
+// The driver still exports the first versions, which the header hides behind macros.
+#undef cuEventElapsedTime
+extern "C" decltype(cuEventElapsedTime_v2) cuEventElapsedTime;
 #undef cuDeviceGetUuid
 extern "C" decltype(cuDeviceGetUuid_v2) cuDeviceGetUuid;
 
@@ -28,6 +34,13 @@ CUresult give_cuda_uuid(std::string text, CUuuid* uuid) {
   }
   return CUDA_SUCCESS;
 }
+
+// A context is the address of its GPU's entry.
+int device_of(CUcontext context) {
+  return static_cast<int>(reinterpret_cast<standin::RuntimeGpu*>(context) - cuda_gpus.data());
+}
+
+void* pointer_of(CUdeviceptr address) { return std::bit_cast<void*>(address); }
 
 }  // namespace
 
@@ -72,4 +85,117 @@ CUresult cuDeviceGetPCIBusId(char* text, int length, CUdevice device) {
   if (const CUresult status = check_cuda_device(device)) return status;
   std::snprintf(text, length, "%s", cuda_gpus[device].bus_id.c_str());
   return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  *version = 12040;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
+  std::snprintf(name, length, "NVIDIA stand-in");
+  return check_cuda_device(device);
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  if (attribute != CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) return CUDA_ERROR_INVALID_VALUE;
+  *value = 108;
+  return check_cuda_device(device);
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  if (const CUresult status = check_cuda_device(device)) return status;
+  if (sim::has_fault("closed", device)) return CUDA_ERROR_DEVICE_UNAVAILABLE;
+  *context = reinterpret_cast<CUcontext>(&cuda_gpus[device]);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) { return check_cuda_device(device); }
+
+CUresult cuCtxSetCurrent(CUcontext context) { return CUresult(sim::use(device_of(context))); }
+
+CUresult cuDeviceCanAccessPeer(int* possible, CUdevice device, CUdevice peer) {
+  return CUresult(sim::can_access_peer(possible, device, peer));
+}
+
+CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+  return CUresult(sim::enable_peer(device_of(peer), flags));
+}
+
+CUresult cuCtxDisablePeerAccess(CUcontext peer) {
+  return CUresult(sim::disable_peer(device_of(peer)));
+}
+
+CUresult cuMemGetInfo(size_t* free, size_t* total) {
+  return CUresult(sim::memory_info(free, total));
+}
+
+CUresult cuMemAlloc(CUdeviceptr* data, size_t bytes) {
+  return CUresult(sim::allocate(reinterpret_cast<void**>(data), bytes));
+}
+
+CUresult cuMemFree(CUdeviceptr data) { return CUresult(sim::release(pointer_of(data), false)); }
+
+CUresult cuMemHostAlloc(void** data, size_t bytes, unsigned flags) {
+  return CUresult(sim::allocate_host(
+      data, bytes, flags == (CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP)));
+}
+
+CUresult cuMemFreeHost(void* data) { return CUresult(sim::release(data, true)); }
+
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  return CUresult(
+      sim::create_stream(reinterpret_cast<void**>(stream), flags == CU_STREAM_NON_BLOCKING));
+}
+
+CUresult cuStreamSynchronize(CUstream stream) { return CUresult(sim::wait(stream)); }
+
+CUresult cuStreamDestroy(CUstream stream) { return CUresult(sim::destroy_stream(stream)); }
+
+CUresult cuEventCreate(CUevent* event, unsigned flags) {
+  return CUresult(sim::create_event(reinterpret_cast<void**>(event), flags == CU_EVENT_DEFAULT));
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  return CUresult(sim::record(event, stream));
+}
+
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return CUresult(sim::elapsed(milliseconds, start, end));
+}
+
+CUresult cuEventDestroy(CUevent event) { return CUresult(sim::destroy_event(event)); }
+
+CUresult cuMemsetD8Async(CUdeviceptr data, unsigned char value, size_t bytes, CUstream stream) {
+  return CUresult(sim::fill(pointer_of(data), value, bytes, stream));
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  return CUresult(sim::copy(pointer_of(to), pointer_of(from), bytes, stream));
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                           CUcontext from_context, size_t bytes, CUstream stream) {
+  return CUresult(sim::copy_peer(pointer_of(to), device_of(to_context), pointer_of(from),
+                                 device_of(from_context), bytes, stream));
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  return CUresult(
+      sim::load_module(reinterpret_cast<void**>(module), static_cast<const char*>(image)));
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  return CUresult(sim::find_function(reinterpret_cast<void**>(function), module, name));
+}
+
+CUresult cuModuleUnload(CUmodule module) { return CUresult(sim::unload_module(module)); }
+
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_y,
+                        unsigned blocks_z, unsigned threads_x, unsigned threads_y,
+                        unsigned threads_z, unsigned shared_bytes, CUstream stream,
+                        void** arguments, void** extras) {
+  if (blocks_y * blocks_z * threads_y * threads_z != 1 || shared_bytes != 0 || extras)
+    return CUDA_ERROR_INVALID_VALUE;
+  return CUresult(sim::launch(function, blocks_x, threads_x, stream, arguments));
 }
