@@ -26,6 +26,7 @@ dependencies:
   - zlib
   # Tests
   - cuda-cudart-dev >=13
+  - cuda-nvcc-tools >=13
   - cuda-nvml-dev >=13
   - gmock
   - graphviz

@@ -59,6 +59,8 @@ endfunction()
 find_vendor_header(cuda_include cuda.h cuDeviceGetUuid_v2)
 add_runtime_standin(cuda "${cuda_include}" cuda .so.1)
 
+set(ptxas_required ${GPUTOPO_REQUIRE_STANDINS})
+
 # HIP's header comes from apt or ROCm, so a machine with neither can still run the other tests.
 if(GPUTOPO_REQUIRE_STANDINS)
   execute_process(COMMAND apt-cache show libamdhip64-dev RESULT_VARIABLE apt_lacks_hip
@@ -73,3 +75,16 @@ add_runtime_standin(hiprtc "${hip_include}" hiprtc .so.7 __HIP_PLATFORM_AMD__)
 
 add_executable(list_visible_gpus list_visible_gpus.cpp)
 target_link_libraries(list_visible_gpus PRIVATE gputopo)
+
+add_executable(run_copies run_copies.cpp)
+target_link_libraries(run_copies PRIVATE gputopo_internal)
+
+# The tests assemble the embedded PTX, and look for the assembler here.
+file(GLOB fetched_tools "${PROJECT_BINARY_DIR}/vendor/*")
+find_program(ptxas ptxas HINTS ${fetched_tools} PATHS "$ENV{CUDA_HOME}/bin" /usr/local/cuda/bin NO_CACHE)
+if(ptxas)
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/standins")
+  file(CREATE_LINK "${ptxas}" "${PROJECT_BINARY_DIR}/standins/ptxas" SYMBOLIC)
+elseif(ptxas_required)
+  message(FATAL_ERROR "The tests need ptxas. 'make test' fetches it; any on the PATH will do.")
+endif()

@@ -158,6 +158,7 @@ int queue_copy(void* to, const void* from, std::size_t bytes, void* handle, bool
   }
   if (pair_has_fault("fail", pair)) return unknown;
   auto* stream = static_cast<Stream*>(handle);
+  if (is_shut(stream->gate) && pair_has_fault("fail-held", pair)) return unknown;
   if (has_fault("blocking")) wait_at(stream->gate);
   const double rate = rate_of(pair, by_kernel) * (source.far || target.far ? 0.5e9 : 1e9);
   stream->clock += std::max(shortest_seconds, static_cast<double>(bytes) / rate) +

@@ -13,6 +13,7 @@
 ///   no-memory:A   every allocation fails       small:A       it has 32 MiB
 ///   slow:A        its copies take twice as long
 ///   closed:A      another process holds it     no-kernels    no module loads
+///   fail-held:A>B the copy is refused behind a shut gate
 ///   blocking      queueing a copy waits for the gate
 ///   near:CPU      host memory is at half speed unless a thread bound to that CPU allocates it
 namespace standin::gpu {
