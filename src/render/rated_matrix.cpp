@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <map>
 
 #include "gputopo/error.hpp"
@@ -39,6 +40,11 @@ void note_excess(const RatedMatrix& rated, Excess& excess) {
 const Topology* topology_of(const ReportInput& input) {
   if (input.topology) return &*input.topology;
   return input.measurement.topology ? &*input.measurement.topology : nullptr;
+}
+
+std::string short_input_name(const ReportInput& input) {
+  const std::filesystem::path path(input.measurement.name);
+  return (path.is_absolute() || path.has_extension() ? path.filename() : path).string();
 }
 
 bool RatedMatrix::is_local(int row, int column) const {
@@ -91,7 +97,7 @@ std::vector<std::string> over_peak_warnings(const std::vector<RatedMatrix>& matr
     warnings.push_back(fmt::format(
         "{} has {} over 100% of peak, such as {}; the model of {} is wrong for these results, so "
         "check -t",
-        input->measurement.name, counted(excess.cells, "cell"), excess.worst,
+        short_input_name(*input), counted(excess.cells, "cell"), excess.worst,
         topology_of(*input)->name()));
   }
   return warnings;

@@ -11,6 +11,9 @@ namespace gputopo {
 /// The one that was given, or else the result's own. Null if there is neither.
 const Topology* topology_of(const ReportInput& input);
 
+/// Without its folders, which do not belong in a figure or a page that is passed on.
+std::string short_input_name(const ReportInput& input);
+
 /// A matrix beside what the topology says of its cells. The input must outlive it.
 struct RatedMatrix {
   const ReportInput* input = nullptr;

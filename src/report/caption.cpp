@@ -96,8 +96,8 @@ std::string method_line(const ReportInput& input, const Matrices& drawn, const W
     if (!rated->matrix->method.empty()) methods.push_back(rated->matrix->method);
     shares = shares || has_shares(*rated);
   }
-  std::string text = wording.input_name(input) + ": measured";
-  text += measurement.tool.empty() ? " by an unknown tool" : " by " + measurement.tool;
+  std::string text = wording.input_name(input) + ": from ";
+  text += measurement.tool.empty() ? "an unknown tool" : measurement.tool;
   if (!methods.empty()) text += " (" + join(sorted_unique(methods), ", ") + ")";
   if (!measurement.date.empty()) text += ", " + measurement.date;
   std::vector<std::string> versions;
@@ -115,7 +115,11 @@ std::string machine_words(const ReportInput& input, const Wording& wording) {
   const auto gpus = topology->gpus();
   const bool one_model = !gpus.empty() && !gpus[0].model.empty() &&
                          std::ranges::count(gpus, gpus[0].model, &Gpu::model) == count_of(gpus);
-  return topology->name() + (one_model ? " (" + gpus[0].model + ")" : "");
+  const std::string& name = topology->name();
+  if (!one_model) return name;
+  const std::string& model = gpus[0].model;
+  if (lower(name) == lower(model)) return model;
+  return contains(lower(name), lower(model)) ? name : name + " (" + model + ")";
 }
 
 std::string failure_warning(const ReportInput& input, const std::vector<RatedMatrix>& all,

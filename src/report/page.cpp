@@ -69,7 +69,11 @@ addEventListener('keydown', event => {
   if (event.key === 'Escape') describe(null);
   if (!arrows[event.key] || !event.target.matches('.cell')) return;
   event.preventDefault();
-  neighbour(event.target, arrows[event.key])?.focus();
+  const next = neighbour(event.target, arrows[event.key]);
+  if (!next) return;
+  event.target.closest('figure').querySelector('.cell[tabindex="0"]').tabIndex = -1;
+  next.tabIndex = 0;
+  next.focus();
 });
 </script>
 </body>

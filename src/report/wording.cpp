@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "gputopo/error.hpp"
 #include "util/collections.hpp"
@@ -33,12 +32,6 @@ std::vector<int> device_indices(const Measurement& measurement, EndKind kind) {
     }
   }
   return sorted_unique(indices);
-}
-
-std::string short_input_name(const ReportInput& input) {
-  const std::string& name = input.measurement.name;
-  const bool is_path = std::filesystem::path(name).has_extension() && !contains(name, "<");
-  return is_path ? std::filesystem::path(name).filename().string() : name;
 }
 
 }  // namespace
