@@ -23,12 +23,13 @@ CellPeak peak_along(Route route) {
 }
 
 // A copy reads and writes each byte, and two at once share the memory. A slice's share is unknown.
-CellPeak local_peak(const CellSide& side, bool bidirectional) {
+CellPeak local_peak(const CellSide& side, const MeasuredMatrix& matrix) {
   const GpuModel* model = find_gpu_model(side.end.model);
   if (!model) model = find_gpu_model(side.gpu->model);
   if (!model || !model->memory_bandwidth || side.gpu->slice != Slice::whole) return {};
   const Rate memory = *model->memory_bandwidth;
-  return {{}, Rate{memory.gbps / (bidirectional ? 4 : 2), memory.origin}};
+  const int passes = (matrix.diagonal_counts_twice ? 1 : 2) * (matrix.bidirectional ? 2 : 1);
+  return {{}, Rate{memory.gbps / passes, memory.origin}};
 }
 
 CellPeak pair_peak(const Topology& topology, const Gpu& from, const Gpu& to, bool peer_access) {
@@ -78,7 +79,7 @@ CellPeak one_cell_peak(const Topology& topology, const MeasuredMatrix& matrix, c
       gpus && topology.part(from.gpu->part).host != topology.part(to.gpu->part).host;
   if (on_different_hosts(from.end, to.end) && !hosts_known) return {{PathKind::network}};
   if (!gpus) return host_peak(topology, from, to);
-  if (from.gpu == to.gpu) return local_peak(from, matrix.bidirectional);
+  if (from.gpu == to.gpu) return local_peak(from, matrix);
   const bool peer_access = matrix.peer_access.value_or(true) && cell.peer_access.value_or(true);
   return pair_peak(topology, *from.gpu, *to.gpu, peer_access);
 }

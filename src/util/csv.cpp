@@ -143,8 +143,10 @@ std::optional<double> CsvTable::number(std::string_view cell) const {
   return parse_double(text);
 }
 
-CsvTable parse_csv(std::string_view text) {
-  CsvTable table{find_separator(text)};
+CsvTable parse_csv(std::string_view text) { return parse_csv(text, find_separator(text)); }
+
+CsvTable parse_csv(std::string_view text, char separator) {
+  CsvTable table{separator};
   table.rows = split_rows(text, table.separator);
   drop_empty_left_columns(table.rows);
   table.decimal_mark = find_decimal_mark(table);

@@ -26,6 +26,7 @@ struct CsvTable {
 
 /// Takes the result of normalise_text, and finds the separator. It refuses nothing.
 CsvTable parse_csv(std::string_view text);
+CsvTable parse_csv(std::string_view text, char separator);
 
 /// The rows from the first to the last that holds mostly numbers, as positions in `rows`.
 struct CsvBody {

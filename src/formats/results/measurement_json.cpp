@@ -103,13 +103,15 @@ std::vector<End> stored_ends(const JsonField& field, EndKind kind) {
 
 MeasuredMatrix stored_matrix(const JsonField& field) {
   field.allow_only({"name", "unit", "method", "bytes", "bidirectional", "peer_access", "concurrent",
-                    "row_kind", "column_kind", "rows", "columns", "cells"});
+                    "diagonal_counts_twice", "row_kind", "column_kind", "rows", "columns",
+                    "cells"});
   MeasuredMatrix matrix{field["name"].text_or_empty(), stored_unit(field["unit"]),
                         field["method"].text_or_empty()};
   if (field["bytes"]) matrix.bytes = stored_whole(field["bytes"], 0, largest_message);
   matrix.bidirectional = field["bidirectional"].flag();
   matrix.peer_access = stored_flag(field["peer_access"]);
   matrix.concurrent = field["concurrent"].flag();
+  matrix.diagonal_counts_twice = field["diagonal_counts_twice"].flag();
   matrix.row_kind = field["row_kind"].choice(EndKind::rank);
   matrix.column_kind = field["column_kind"].choice(EndKind::rank);
   matrix.rows = stored_ends(field["rows"], matrix.row_kind);

@@ -239,6 +239,8 @@ Measurement read_nccl_tests(std::string_view text) {
       note_once(result, "a row that is cut short or broken by other output is left out");
     } else if (row->bytes > 0) {
       run.rows.push_back(*row);
+    } else {
+      note_once(result, "rows of 0 bytes are left out");
     }
   }
   close_run(run, result);

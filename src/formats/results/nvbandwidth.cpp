@@ -40,6 +40,7 @@ End nvbandwidth_gpu(int index, std::string_view description) {
     gpu.bus_id = PciAddress::parse(address + ".0");
   }
   gpu.model = trim(gpu.bus_id ? description.substr(0, open) : description);
+  if (gpu.model.ends_with(':')) gpu.model.pop_back();
   return gpu;
 }
 

@@ -19,6 +19,7 @@ namespace gputopo {
 namespace {
 
 constexpr std::size_t most_csv_cells = 1 << 22;
+constexpr std::size_t header_reach = 1 << 14;
 
 /// What the rows of one matrix have in common.
 struct PairTest {
@@ -42,6 +43,7 @@ struct PairSamples {
   std::vector<double> values;
   std::vector<double> extremes;
   Outcome fault = Outcome::missing;
+  std::optional<bool> peer_access;
 };
 
 struct PairGroup {
@@ -57,6 +59,12 @@ struct PairRow {
   const CsvRow& row;
 
   std::string_view operator[](PairField field) const { return columns.cell(row, field); }
+
+  /// Our own file has each cell once, its own peer access, and any label for an end.
+  bool is_from_report() const {
+    return columns.positions.contains(PairField::file) &&
+           columns.positions.contains(PairField::source_kind);
+  }
 
   [[noreturn]] void refuse(PairField field, std::string_view wanted) const {
     throw InputError(
@@ -141,7 +149,7 @@ struct PairRow {
             unit().unit,
             bytes(),
             flag(PairField::bidirectional).value_or(false),
-            flag(PairField::peer_access),
+            is_from_report() ? std::nullopt : flag(PairField::peer_access),
             kind(PairField::source_kind, PairField::source),
             kind(PairField::target_kind, PairField::target)};
   }
@@ -152,10 +160,11 @@ class PairGroups {
   void add_pair(const PairRow& row, std::pair<int, int> pair, int header) {
     // A pair that comes again under another header belongs to another run.
     PairSamples* samples = &group(row.test(run_)).pairs[pair];
-    if (samples->header != 0 && samples->header != header) {
+    if (samples->header != 0 && (samples->header != header || row.is_from_report())) {
       samples = &group(row.test(++run_)).pairs[pair];
     }
     samples->header = header;
+    samples->peer_access = row.flag(PairField::peer_access);
     samples->fault = std::max(samples->fault, row.fault());
     const double divisor = row.unit().divisor;
     if (const auto value = row.figure(PairField::value, divisor)) samples->values.push_back(*value);
@@ -176,6 +185,13 @@ class PairGroups {
     sweep.wrong_bytes = sweep.wrong_bytes || row.fault() == Outcome::wrong_bytes;
   }
 
+  /// Labels that hold no number are numbered as they come.
+  std::optional<int> index_of(const PairRow& row, PairField kind, PairField end) {
+    if (!row.is_from_report() || row[end].empty()) return row.index(end);
+    auto& seen = labels_[{row.text(PairField::file), row.kind(kind, end)}];
+    return row.index(end).value_or(seen.emplace(row[end], count_of(seen)).first->second);
+  }
+
   const std::vector<PairGroup>& all() const { return groups_; }
 
  private:
@@ -186,6 +202,7 @@ class PairGroups {
   }
 
   int run_ = 0;
+  std::map<std::pair<std::string, EndKind>, std::map<std::string, int>> labels_;
   std::map<PairTest, std::size_t> positions_;
   std::vector<PairGroup> groups_;
 };
@@ -193,6 +210,7 @@ class PairGroups {
 Cell summary_of(const PairSamples& samples) {
   if (samples.fault != Outcome::missing || samples.values.empty()) return {samples.fault};
   Cell cell{Outcome::measured, median_of(samples.values)};
+  cell.peer_access = samples.peer_access;
   std::vector<double> all = samples.extremes;
   all.insert(all.end(), samples.values.begin(), samples.values.end());
   if (all.size() > 1) {
@@ -220,6 +238,7 @@ MeasuredMatrix matrix_of(const PairGroup& group, std::size_t& cells) {
   std::set<int> rows;
   std::set<int> columns;
   for (const auto& [pair, samples] : group.pairs) {
+    matrix.peer_access = std::max(matrix.peer_access, samples.peer_access);
     rows.insert(pair.first);
     (test.row_kind == test.column_kind ? rows : columns).insert(pair.second);
   }
@@ -242,8 +261,8 @@ MeasuredMatrix matrix_of(const PairGroup& group, std::size_t& cells) {
 }
 
 void add_csv_row(const PairRow& row, int header, PairGroups& groups, Measurement& result) {
-  const auto source = row.index(PairField::source);
-  const auto target = row.index(PairField::target);
+  const auto source = groups.index_of(row, PairField::source_kind, PairField::source);
+  const auto target = groups.index_of(row, PairField::target_kind, PairField::target);
   const bool no_ends = row[PairField::source].empty() && row[PairField::target].empty();
   if (source && target) {
     groups.add_pair(row, {*source, *target}, header);
@@ -256,18 +275,31 @@ void add_csv_row(const PairRow& row, int header, PairGroups& groups, Measurement
   }
 }
 
-}  // namespace
-
-bool looks_like_pair_csv(std::string_view text) {
-  const CsvTable table = pasted_table(text.substr(0, 1 << 14));
+bool has_pair_header(const CsvTable& table) {
   // Words with spaces between them may be any tool's prose.
   return std::ranges::any_of(table.rows, [&](const CsvRow& row) {
     return (table.separator != ' ' || &row == table.rows.data()) && pair_columns(row);
   });
 }
 
+// The header tells the separator better than rows that are mostly words.
+CsvTable pair_table(std::string_view text) {
+  for (const char separator : {',', ';', '\t'}) {
+    if (has_pair_header(parse_csv(text.substr(0, header_reach), separator))) {
+      return parse_csv(text, separator);
+    }
+  }
+  return pasted_table(text);
+}
+
+}  // namespace
+
+bool looks_like_pair_csv(std::string_view text) {
+  return has_pair_header(pair_table(text.substr(0, header_reach)));
+}
+
 Measurement read_pair_csv(std::string_view text) {
-  const CsvTable table = pasted_table(text);
+  const CsvTable table = pair_table(text);
   Measurement result{.tool = "CSV"};
   PairGroups groups;
   std::optional<PairColumns> columns;
