@@ -24,7 +24,7 @@ dependencies:
   - pugixml
   - xorg-xorgproto
   - zlib
-  # Tests
+  # Tests. Those of the report's page use the system's Chromium, and skip without it.
   - cuda-cudart-dev >=13
   - cuda-nvcc-tools >=13
   - cuda-nvml-dev >=13

@@ -107,7 +107,11 @@ PageSection machine_section(const Topology& topology) {
 }
 
 std::string html_page(const std::string& title, const std::vector<PageSection>& sections) {
+  // A large machine's page has tens of megabytes, and growing it would copy them several times.
+  std::size_t size = page_head.size() + page_tail.size();
+  for (const PageSection& section : sections) size += section.markup.size() + 1024;
   std::string page(page_head);
+  page.reserve(size);
   page += fmt::format("<title>{0}</title>\n</head>\n<body>\n<h1>{0}</h1>\n", escape_markup(title));
   for (const PageSection& section : sections) {
     if (section.markup.empty()) continue;
@@ -116,7 +120,8 @@ std::string html_page(const std::string& title, const std::vector<PageSection>& 
     page += section.markup;
     page += "</details>\n";
   }
-  return page += page_tail;
+  page += page_tail;
+  return page;
 }
 
 }  // namespace gputopo

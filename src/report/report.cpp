@@ -18,6 +18,7 @@ namespace {
 
 constexpr int matrices_in_a_picture = 4;
 constexpr int matrices_on_request = 12;
+constexpr int cells_in_a_terminal = 1'000;
 constexpr int charts_in_a_picture = 4;
 // A page of more cells than this is slow to open, so its lesser tests get one view.
 constexpr int cells_in_a_light_page = 20'000;
@@ -38,11 +39,13 @@ class Report {
   Rendered render(ReportFormat format) {
     std::string content;
     switch (format) {
-      case ReportFormat::text: content = figure_text(main_figure(), false); break;
-      case ReportFormat::coloured_text: content = figure_text(main_figure(), true); break;
-      case ReportFormat::svg: content = figure_svg(main_figure()); break;
-      case ReportFormat::png: content = figure_png(main_figure()); break;
-      case ReportFormat::pdf: content = figure_pdf(main_figure()); break;
+      case ReportFormat::text: content = figure_text(main_figure(terminal_room()), false); break;
+      case ReportFormat::coloured_text:
+        content = figure_text(main_figure(terminal_room()), true);
+        break;
+      case ReportFormat::svg: content = figure_svg(main_figure(matrices_in_a_picture)); break;
+      case ReportFormat::png: content = figure_png(main_figure(matrices_in_a_picture)); break;
+      case ReportFormat::pdf: content = figure_pdf(main_figure(matrices_in_a_picture)); break;
       case ReportFormat::csv: content = report_csv(rated_, wording_); break;
       case ReportFormat::html: content = html_page(title(all_), page_sections()); break;
     }
@@ -102,8 +105,19 @@ class Report {
     return figure;
   }
 
-  Figure main_figure() {
-    const int usual = matrices_in_a_picture / (options_.view == ReportView::change ? 2 : 1);
+  std::int64_t cell_count() const {
+    std::int64_t cells = 0;
+    for (const RatedMatrix* one : all_) cells += std::int64_t{one->rows()} * one->columns();
+    return cells;
+  }
+
+  // A terminal scrolls, so it holds more small matrices than a picture does.
+  int terminal_room() const {
+    return cell_count() <= cells_in_a_terminal ? matrices_on_request : matrices_in_a_picture;
+  }
+
+  Figure main_figure(int room) {
+    const int usual = room / (options_.view == ReportView::change ? 2 : 1);
     const Matrices drawn = main_matrices(all_, options_.only.empty() ? usual : matrices_on_request);
     if (auto note = left_out_note(all_, drawn); !note.empty()) warnings_.push_back(note);
     Figure figure = heatmaps(drawn, options_.view, false);
@@ -121,9 +135,7 @@ class Report {
   }
 
   std::vector<PageSection> matrix_sections() const {
-    std::int64_t cells = 0;
-    for (const RatedMatrix* one : all_) cells += std::int64_t{one->rows()} * one->columns();
-    const bool heavy = cells > cells_in_a_light_page;
+    const bool heavy = cell_count() > cells_in_a_light_page;
     const Matrices main = main_matrices(all_, matrices_in_a_picture);
     Matrices rest = all_;
     std::erase_if(rest, [&](const RatedMatrix* one) { return has(main, one); });

@@ -163,6 +163,12 @@ def test_picture_of_many_matrices_draws_the_main_ones_and_names_the_rest(gputopo
     assert (tmp_path / "all.html").read_text().count("data-tip=") == 22 * 4
 
 
+def test_terminal_holds_more_small_matrices_than_a_picture(gputopo, tmp_path):
+    six = results(tmp_path / "r.json", *[matrix(name=f"test {n}") for n in range(6)])
+    assert len(grids(gputopo("report", six).stdout)) == 6
+    assert "1 of 6 matrices" in gputopo("report", six, "-o", tmp_path / "out.svg").stderr
+
+
 @pytest.mark.parametrize("size", ["4 MiB", "4mib", "4M"])
 def test_only_matches_from_the_start_of_words(gputopo, many, size):
     found = gputopo.json("report", many, "--only", f"kernel, both ways, {size}")["matrices"]
