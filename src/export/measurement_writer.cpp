@@ -50,6 +50,7 @@ Json matrix_json(const MeasuredMatrix& matrix) {
                             {"column_kind", name_of(matrix.column_kind)},
                             {"rows", list_of(matrix.rows, end_json)},
                             {"columns", list_of(matrix.columns, end_json)}});
+  if (matrix.diagonal_counts_twice) json.add("diagonal_counts_twice", true);
   json.add("cells", list_of(matrix.cells, row_json));
   return json;
 }

@@ -46,6 +46,10 @@ def test_every_spelling_of_a_csv_gives_the_same_matrix(read, text):
     assert grids(read(text)) == [PAIRS]
 
 
+def test_a_square_matrix_may_leave_its_diagonal_empty(read, sample):
+    assert grids(read(sample("square.csv"))) == [[[None, 41.5005], [20.7505, None]]]
+
+
 def test_sizes_stay_apart_and_repeats_give_a_median(read):
     small, large = read(HEADER + "0,1,8,1000\n0,1,1KiB,7000\n0,1,8,9000\n0,1,8,2000\n")["matrices"]
     assert [small[key][0][1] for key in ("lowest", "measured", "highest")] == [1, 2, 9]
@@ -190,3 +194,9 @@ def test_every_result_of_the_corpus_is_read_as_expected(gputopo, corpus):
                 assert grids(report)[0] == wanted["measured"], path
             if "busbw" in wanted:
                 assert report["series"][0]["values"][-1] == wanted["busbw"], path
+
+
+def test_a_host_of_no_known_node_reads_back_as_such(read):
+    text = "file,name,unit,from_kind,from,to_kind,to,value\na,up,GB/s,numa,host,gpu,0,25\n"
+    (matrix,) = read(text)["matrices"]
+    assert (matrix["rows"], matrix["measured"]) == ([-1], [[25]])

@@ -188,6 +188,7 @@ class PairGroups {
   /// Labels that hold no number are numbered as they come.
   std::optional<int> index_of(const PairRow& row, PairField kind, PairField end) {
     if (!row.is_from_report() || row[end].empty()) return row.index(end);
+    if (row[end] == "host" && row.kind(kind, end) == EndKind::numa) return -1;  // node unknown
     auto& seen = labels_[{row.text(PairField::file), row.kind(kind, end)}];
     return row.index(end).value_or(seen.emplace(row[end], count_of(seen)).first->second);
   }
