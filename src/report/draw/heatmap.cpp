@@ -177,8 +177,11 @@ Scene colour_bar_scene(const ColourMap& colours, const std::string& label, doubl
   scene.add(Path{{{0, 0}, {width, 0}, {width, height}, {0, height}, {0, 0}}, soft_ink, 0.4});
   const auto ticks = colours.kind() == ScaleKind::logarithmic ? logarithmic_ticks : linear_ticks;
   const double size = 0.9 * sizes.text;
+  double last_y = 2 * height;
   for (const double tick : ticks(colours.low(), colours.high())) {
     const double y = height * (1 - colours.position(tick));
+    if (last_y - y < 1.2 * size) continue;
+    last_y = y;
     scene.add(Path{{{width, y}, {width + 0.35 * size, y}}, soft_ink, 0.06 * size});
     scene.add(Text{{width + 0.6 * size, baseline_for(y, size)},
                    bar_tick_text(tick, colours.kind(), label),

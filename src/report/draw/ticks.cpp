@@ -28,9 +28,9 @@ std::vector<double> decade_ticks(double low, double high, std::initializer_list<
 }  // namespace
 
 double round_step(double span) {
-  const double decade = std::pow(10, std::floor(std::log10(span / 6)));
+  const double decade = std::pow(10, std::floor(std::log10(span / 7)));
   for (const double factor : {1, 2, 5}) {
-    if (factor * decade >= span / 6) return factor * decade;
+    if (factor * decade >= span / 7) return factor * decade;
   }
   return 10 * decade;
 }

@@ -6,7 +6,7 @@
 /// Round values for an axis. Each list is ascending and within the range given.
 namespace gputopo::draw {
 
-/// 1, 2 or 5 times a power of ten, which parts `span` into about five.
+/// 1, 2 or 5 times a power of ten, which parts `span` into three to seven.
 double round_step(double span);
 std::vector<double> linear_ticks(double low, double high);
 std::vector<double> logarithmic_ticks(double low, double high);
