@@ -10,6 +10,7 @@ import xml.etree.ElementTree as ET
 import zlib
 
 import pytest
+from made_results import matrix, results
 
 SVG = "{http://www.w3.org/2000/svg}"
 PIXELS_PER_POINT = 300 / 72
@@ -165,6 +166,44 @@ def test_a_missing_pair_is_grey_and_has_no_number(draw, pairs):
     assert not any(re.search(r"\d", text.text) for text in figure.texts_in(missing))
     assert "No value" in figure.words
     assert "No value" not in draw("svg", pairs(3)).words
+
+
+def test_a_failed_pair_is_crossed_in_red_and_says_why(draw, tmp_path):
+    cells = matrix(2, lambda i, j: {"outcome": "hung"} if (i, j) == (0, 1) else 20)
+    figure = draw("svg", results(tmp_path / "node.json", cells))
+    assert [text.text for text in figure.texts_in(figure.cells[1])] == ["hung"]
+    x, y, side, _ = box_of(figure.cells[1])
+    image = draw("png", tmp_path / "node.json")
+    for across, down in itertools.product([0.15, 0.85], repeat=2):
+        red, green, blue = image.at(x + across * side, y + down * side)
+        assert red > 4 * max(green, blue)
+    assert "Failed" in figure.words and "No value" not in figure.words
+
+
+def test_a_change_is_orange_for_a_fall_and_blue_for_a_rise(draw, pairs):
+    before, after = pairs(2, lambda i, j: 20), pairs(2, lambda i, j: [[20, 10], [25, 20]][i][j])
+    figure = draw("svg", before, after, "--view", "change")
+    same, fall, rise, _ = (channels(cell.get("fill")) for cell in figure.cells[-4:])
+    assert min(same) > 240 and fall[0] > fall[2] + 50 and rise[2] > rise[0] + 50
+
+
+@pytest.mark.parametrize("values", [(0, 0), (1e-9, 1e4), (5, 5)])
+def test_any_range_of_values_gives_a_sound_picture(draw, tmp_path, values):
+    path = results(tmp_path / "node.json", matrix(2, lambda i, j: values[j]))
+    figure = draw("svg", path)
+    assert not re.search(r"\b(nan|inf)\b", ET.tostring(figure.root, "unicode"))
+    assert len(figure.cells) == 4 and figure.height < 400
+
+
+def test_the_readme_shows_the_figures_of_its_fixture(draw, fixtures):
+    shown = Svg(fixtures.parents[1] / "docs" / "images" / "report.svg")
+    drawn = draw("svg", fixtures / "pairs-synthetic-dgx1.csv", "-t", "dgx1-v100")
+    shown_cells, drawn_cells = (
+        [[text.text for text in figure.texts_in(cell)] for cell in figure.cells]
+        for figure in (shown, drawn)
+    )
+    assert len(shown_cells) == 128 and shown_cells == drawn_cells
+    assert "Synthetic data, not a real run." in shown.words
 
 
 def test_the_png_is_the_same_picture_at_300_dpi(draw, pairs):
