@@ -33,6 +33,7 @@ PlaceOnNode place_on_node();
 /// Each rank's own machine, or the source that stands for it. Rank 0 reads `-t -` for all.
 Topology load_on_all_ranks(const Arguments& arguments);
 
+Command measure_ranks_command();
 Command placement_command();
 
 }  // namespace gputopo::app

@@ -281,3 +281,19 @@ def test_placement_sees_what_bind_did(gputopo, placement, visible, rule):
     report = placement(*V100, before=[gputopo.path, "bind", *V100, "--visible", visible, "--"])
     assert report.verdicts(rule) == [("pass", [])]
     assert [rank["nics"] for rank in report.ranks] == [[f"mlx5_{rank // 2}"] for rank in range(8)]
+
+
+def test_measure_times_each_ordered_pair_at_each_size(mpirun, program, tmp_path):
+    path = tmp_path / "ranks.json"
+    mpirun(program, "measure", "--sizes", "1,64K", "--windows", 3, "-o", path, ranks=3)
+    matrices = json.loads(path.read_text())["matrices"]
+    assert [matrix["bytes"] for matrix in matrices] == [1, 65536]
+    for source, row in enumerate(matrices[1]["cells"]):
+        assert len(row) == 3 and row.pop(source) is None
+        assert all(0 < cell["lowest"] <= cell["value"] <= cell["highest"] for cell in row)
+
+
+def test_measure_refuses_gpu_buffers_where_mpi_cannot_take_them(mpirun, program, hip):
+    words = (*exported(hip(2)), program, "measure", "--buffers", "gpu")
+    done = mpirun(*words, ranks=2, env={"CUDA_VISIBLE_DEVICES": ""}, status=3)
+    assert done.stderr.count("not GPU-aware") == 1
