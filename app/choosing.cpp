@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "console.hpp"
+#include "measured_flag.hpp"
 #include "render/plans_text.hpp"
 #include "render/results_json.hpp"
 #include "source.hpp"
@@ -18,7 +19,7 @@ std::vector<Flag> with_choice_flags(std::vector<Flag> flags) {
                              {"--require", "LIST", "GPUs that must be chosen, such as 0,4-5", true},
                              {"--exclude", "LIST", "GPUs that must not be chosen", true},
                              {"-q,--quiet", "", "Do not say why; warnings are still given"}});
-  return flags;
+  return with_measured_flag(std::move(flags));
 }
 
 SelectRequest select_request(const Arguments& arguments) {

@@ -7,6 +7,7 @@
 
 #include "gputopo/error.hpp"
 #include "gputopo/failure.hpp"
+#include "measured_flag.hpp"
 #include "source.hpp"
 #include "util/text.hpp"
 
@@ -31,7 +32,7 @@ NodeKind first_kind(const Arguments& arguments) {
   if (!nodes) {
     throw InputError("--nodes is " + in_quotes(count) + "; give a whole number, 1 or more");
   }
-  NodeKind kind{load_gpus(arguments), {}, *nodes};
+  NodeKind kind{load_for_planning(arguments), {}, *nodes};
   if (!arguments.has("--gpus")) return kind;
   kind.gpus = arguments.gpu_list("--gpus");
   if (kind.gpus.empty()) throw InputError("--gpus is empty; give a list such as 0,2,4-7");

@@ -3,6 +3,7 @@
 #include "console.hpp"
 #include "gputopo/error.hpp"
 #include "graph_flags.hpp"
+#include "measured_flag.hpp"
 #include "prediction_flags.hpp"
 #include "render/cluster_report.hpp"
 #include "render/graph_report.hpp"
@@ -47,16 +48,20 @@ int explore(const Arguments& arguments) {
   const auto graph = checked_graph(cluster, arguments);
   const ClusterRings rings = cluster_rings(cluster);
 
-  Json json = to_json(cluster, rings);
+  const NodeKind& first = cluster.kinds().front();
+  const bool measured = is_measured(first.topology);
+  warn_of_faulty_pairs(first.topology, first.gpus);
+
+  Json json = marked_if_measured(to_json(cluster, rings), first.topology);
   std::string text = format_rings(cluster, rings);
   if (arguments.has("--without")) {
-    const FailureCost cost{arguments.texts("--without"), peak_if_any(intact), rings.peak};
+    const FailureCost cost{arguments.texts("--without"), peak_if_any(intact), rings.peak, measured};
     json.add("without", to_json(cost));
     text = format_failure_cost(cost) + text;
   }
   if (graph) {
     json.add("graph", to_json(*graph, cluster.kinds()[graph->kind].topology));
-    text += "\n" + format_graph_report(*graph, rings.peak);
+    text += "\n" + format_graph_report(*graph, rings.peak, measured);
     warn_all(graph->warnings);
   }
   if (rank) {
@@ -75,10 +80,11 @@ int explore(const Arguments& arguments) {
 Command explore_command() {
   return {"explore", "Find the rings and trees of a node or a cluster",
           "gputopo explore -t dgx-h100 --nodes 4 --rank 9",
-          with_source_flags(with_cluster_flags(with_prediction_flags(with_graph_flags({
-              {"--graph", "FILE", "Also check and rate this file for NCCL_GRAPH_FILE"},
-              {"--rank", "R", "Also print this rank's place, neighbours and transports"},
-          })))),
+          with_source_flags(
+              with_cluster_flags(with_prediction_flags(with_graph_flags(with_measured_flag({
+                  {"--graph", "FILE", "Also check and rate this file for NCCL_GRAPH_FILE"},
+                  {"--rank", "R", "Also print this rank's place, neighbours and transports"},
+              }))))),
           explore};
 }
 

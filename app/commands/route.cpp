@@ -5,6 +5,7 @@
 #include "commands/commands.hpp"
 #include "console.hpp"
 #include "gputopo/error.hpp"
+#include "measured_flag.hpp"
 #include "render/routes.hpp"
 #include "source.hpp"
 #include "util/collections.hpp"
@@ -46,7 +47,7 @@ int route(const Arguments& arguments) {
   if (pattern == "-" && source_of(arguments) == "-") {
     throw InputError("the topology and the pattern both name standard input; give one as a file");
   }
-  const Topology topology = load_gpus(arguments);
+  const Topology topology = load_for_planning(arguments);
   const auto gpus = arguments.has("--gpus") ? arguments.gpu_list("--gpus") : topology.gpu_indices();
   if (gpus.empty()) throw InputError("--gpus is empty; give a list such as 0,2,4-7");
   auto named = named_traffic(pattern, gpus);
@@ -59,8 +60,9 @@ int route(const Arguments& arguments) {
   if (left_out > 0)
     plan.warnings.push_back(
         fmt::format("--gpus leaves out {} of the file", counted(left_out, "flow")));
+  warn_of_faulty_pairs(topology, gpus);
   warn_all(plan.warnings);
-  print(arguments.has("--json") ? to_json(topology, plan).dump()
+  print(arguments.has("--json") ? marked_if_measured(to_json(topology, plan), topology).dump()
                                 : format_routes(topology, plan, arguments.has("--all")));
   return 0;
 }
@@ -70,13 +72,13 @@ int route(const Arguments& arguments) {
 Command route_command() {
   return {"route", "Plan the paths of a traffic pattern between GPUs",
           "gputopo route -t dgx1-v100 --pattern gather:0",
-          with_source_flags({
+          with_source_flags(with_measured_flag({
               {"--pattern", "PATTERN",
                "all-to-all (default), gather:G, scatter:G, pair:A,B or a CSV matrix of bytes"},
               {"--policy", "NAME", "relay (default), split or greedy"},
               {"--gpus", "LIST", "The GPUs that take part and relay (default: all)"},
               {"--all", "", "List every flow and link"},
-          }),
+          })),
           route};
 }
 

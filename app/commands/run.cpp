@@ -4,6 +4,7 @@
 #include "commands/commands.hpp"
 #include "console.hpp"
 #include "gputopo/error.hpp"
+#include "measured_flag.hpp"
 #include "source.hpp"
 
 namespace gputopo::app {
@@ -33,10 +34,11 @@ int run(const Arguments& arguments) {
       throw InputError("--require and --exclude need a GPU count; add -n");
     }
     if (source_of(arguments)) load_source(arguments);  // a bad source is still an error
+    if (arguments.has("--measured")) load_measurement(arguments.text("--measured"));
     warn("no GPU count in -n or in the command, so it runs unchanged");
     return launch(arguments, {});
   }
-  const Topology topology = load_for_launch(arguments);
+  const Topology topology = load_measured_for_launch(arguments, request.objective);
   const JobChoice choice = choose(topology, request, true);
   const auto mask = mask_for(topology, choice.selection.groups.front().gpus, mask_style(arguments));
   explain(topology, choice, arguments);

@@ -2,6 +2,7 @@
 #include "commands/commands.hpp"
 #include "console.hpp"
 #include "gputopo/error.hpp"
+#include "measured_flag.hpp"
 #include "render/results_json.hpp"
 #include "source.hpp"
 #include "util/text.hpp"
@@ -14,12 +15,13 @@ int select(const Arguments& arguments) {
     throw InputError("say how many GPUs with -n");
   }
   const SelectRequest request = select_request(arguments);
-  const Topology topology = load_gpus(arguments);
+  const Topology topology = load_for_planning(arguments, request.objective);
   const JobChoice choice = choose(topology, request, false);
   explain(topology, choice, arguments);
   std::string lines;
   for (const Group& group : choice.selection.groups) lines += comma_list(group.gpus) + "\n";
-  print(arguments.has("--json") ? to_json(choice.selection).dump() : lines);
+  print(arguments.has("--json") ? marked_if_measured(to_json(choice.selection), topology).dump()
+                                : lines);
   return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "gputopo/error.hpp"
 #include "gputopo/job.hpp"
+#include "plan/measured/sound_selection.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
 
@@ -60,6 +61,9 @@ void warn_of_doubts(const Topology& topology, JobChoice& choice) {
         fmt::format("GPU {} already in use by another process",
                     comma_list(sorted_unique(busy)) + (busy.size() == 1 ? " is" : " are")));
   }
+  for (const std::string& fault : fault_warnings(topology, choice.selection.groups)) {
+    choice.warnings.push_back("the choice holds a faulty pair: " + fault);
+  }
   if (assumed) {
     choice.warnings.emplace_back(
         "some links of this choice are assumed or unknown; the notes of 'gputopo show' say which");
@@ -90,7 +94,7 @@ JobChoice choose_for_job(const Topology& topology, SelectRequest request, const 
   request.allowed = gpus;
   prefer_idle(topology, request);
   try {
-    choice.selection = select_gpus(topology, request);
+    choice.selection = select_sound_gpus(topology, request);
   } catch (const Unavailable& error) {
     if (masked) throw Unavailable(fmt::format("{} {}", error.what(), describe_masks(visibility)));
     if (!scope.one_host || topology.hosts().size() == 1) throw;

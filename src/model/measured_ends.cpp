@@ -18,12 +18,6 @@ std::optional<GpuUuid> real_uuid(std::string_view text) {
   return uuid && !uuid->is_nil() ? uuid : std::nullopt;
 }
 
-// A rank that names its host and no device had its buffers in host memory.
-bool stands_for_gpu(const End& end, EndKind kind) {
-  if (kind != EndKind::rank) return kind == EndKind::gpu;
-  return end.host.empty() || !end.uuid.empty() || end.bus_id;
-}
-
 class EndMatcher {
  public:
   EndMatcher(const MeasuredMatrix& matrix, const Topology& topology) : topology_(topology) {
@@ -157,6 +151,11 @@ MatchedEnds match_ends(const MeasuredMatrix& matrix, const Topology& topology) {
   const EndMatcher matcher(matrix, topology);
   return {matcher.match(matrix.rows, matrix.row_kind),
           matcher.match(matrix.columns, matrix.column_kind)};
+}
+
+bool stands_for_gpu(const End& end, EndKind kind) {
+  if (kind != EndKind::rank) return kind == EndKind::gpu;
+  return end.host.empty() || !end.uuid.empty() || end.bus_id;
 }
 
 bool on_different_hosts(const End& a, const End& b) {

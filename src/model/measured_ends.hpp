@@ -16,6 +16,9 @@ struct MatchedEnds {
 /// Goes by UUID, else by bus id, else by index. Throws InputError for another machine's results.
 MatchedEnds match_ends(const MeasuredMatrix& matrix, const Topology& topology);
 
+/// A rank that names its host and no device had its buffers in host memory.
+bool stands_for_gpu(const End& end, EndKind kind);
+
 bool on_different_hosts(const End& a, const End& b);
 
 }  // namespace gputopo

@@ -96,7 +96,7 @@ bool can_join(const Machine& machine, const Wiring& wiring) {
            (is_kind(machine, wiring.b, one) && is_kind(machine, wiring.a, other));
   };
   if (wiring.a == wiring.b) return false;
-  if (wiring.kind == LinkKind::given && !ends(PartKind::gpu, PartKind::gpu)) return false;
+  if (wiring.kind == LinkKind::given) return ends(PartKind::gpu, PartKind::gpu);
   if (ends(PartKind::gpu, PartKind::fabric_switch)) return wiring.kind != LinkKind::socket;
   const bool fits = wiring.kind == LinkKind::socket
                         ? ends(PartKind::numa, PartKind::numa)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "gputopo/cluster_trees.hpp"
+#include "gputopo/measured_topology.hpp"
 #include "render/results_json.hpp"
 #include "render/table.hpp"
 #include "util/collections.hpp"
@@ -60,6 +61,10 @@ std::string ring_table(const NodeKind& kind, std::span<const Ring> rings) {
   return format_table(table) + indirect_hops_text(kind, rings);
 }
 
+const char* ring_figure_name(bool measured) {
+  return measured ? "measured ring rate" : "ring peak";
+}
+
 std::string peak_line(const Cluster& cluster, const ClusterRings& rings) {
   const char* hops = rings.hop_class == HopClass::pcie        ? " over PCIe"
                      : rings.hop_class == HopClass::multi_hop ? " over multi-hop xGMI"
@@ -67,7 +72,9 @@ std::string peak_line(const Cluster& cluster, const ClusterRings& rings) {
   const std::string job = cluster.nodes() == 1
                               ? "GPUs " + range_list(cluster.kinds().front().gpus)
                               : fmt::format("{} nodes, {} ranks", cluster.nodes(), cluster.ranks());
-  std::string line = fmt::format("{}: ring peak {} GB/s{}", job, figure(*rings.peak), hops);
+  std::string line = fmt::format("{}: {} {} GB/s{}", job,
+                                 ring_figure_name(is_measured(cluster.kinds().front().topology)),
+                                 figure(*rings.peak), hops);
   if (reaches_bound(rings)) return line + ", which is the upper bound\n";
   if (rings.bound) line += fmt::format(", with an upper bound of {} GB/s", figure(*rings.bound));
   return line + "\n";
@@ -194,12 +201,14 @@ Json to_json(const Cluster& cluster, const ClusterRings& rings) {
 
 std::string format_failure_cost(const FailureCost& cost) {
   const std::string lead = "Without " + printable(join(cost.failures, ", "));
-  if (!cost.peak_before) return lead + ": there is no ring peak before to compare with\n";
+  const char* name = ring_figure_name(cost.measured);
+  if (!cost.peak_before)
+    return fmt::format("{}: there is no {} before to compare with\n", lead, name);
   const std::string before = figure(*cost.peak_before);
   if (!cost.peak_after) return fmt::format("{}: no ring is left of {} GB/s\n", lead, before);
   const std::string after = figure(*cost.peak_after);
-  if (after == before) return fmt::format("{}: the ring peak stays at {} GB/s\n", lead, before);
-  return fmt::format("{}: the ring peak goes from {} to {} GB/s ({:+.1f}%)\n", lead, before, after,
+  if (after == before) return fmt::format("{}: the {} stays at {} GB/s\n", lead, name, before);
+  return fmt::format("{}: the {} goes from {} to {} GB/s ({:+.1f}%)\n", lead, name, before, after,
                      100 * (*cost.peak_after / *cost.peak_before - 1));
 }
 

@@ -23,6 +23,7 @@ struct FailureCost {
   std::vector<std::string> failures;  ///< As the user named them.
   std::optional<double> peak_before;
   std::optional<double> peak_after;
+  bool measured = false;  ///< The figures are measured, and so no peaks.
 };
 
 std::string format_failure_cost(const FailureCost& cost);

@@ -7,18 +7,21 @@
 
 namespace gputopo {
 
-std::string format_graph_report(const GraphReport& report, std::optional<double> own_peak) {
+std::string format_graph_report(const GraphReport& report, std::optional<double> own_peak,
+                                bool measured) {
   std::string text = fmt::format("The graph file passes the checks for {}, with {}.\n",
                                  report.dialect == GraphDialect::nccl ? "NCCL" : "RCCL",
                                  counted(std::ssize(report.warnings), "warning"));
-  std::vector<TableRow> rows{{"Graph", "Channels", "Claimed GB/s", "Peak GB/s"}};
+  std::vector<TableRow> rows{
+      {"Graph", "Channels", "Claimed GB/s", measured ? "Measured GB/s" : "Peak GB/s"}};
   for (const GraphRating& graph : report.graphs) {
     rows.push_back({graph.name, std::to_string(graph.channels), figure(graph.claimed),
                     graph.peak ? figure(*graph.peak) : "-"});
   }
   if (!report.graphs.empty()) text += format_table(rows);
   if (!report.ring_peak) return text;
-  text += fmt::format("Its rings peak at {} GB/s", figure(*report.ring_peak));
+  text += fmt::format("Its rings {} {} GB/s", measured ? "have a measured rate of" : "peak at",
+                      figure(*report.ring_peak));
   if (own_peak) {
     text += fmt::format(", {:.0f}% of the {} GB/s of gputopo's",
                         100 * *report.ring_peak / *own_peak, figure(*own_peak));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "gputopo/error.hpp"
+#include "gputopo/measured_topology.hpp"
 #include "render/topology_text.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
@@ -10,14 +11,17 @@
 namespace gputopo {
 namespace {
 
-std::string score_text(const Group& group, Objective objective) {
-  const char* name = objective == Objective::ring   ? "ring peak"
-                     : objective == Objective::mean ? "mean pair peak"
-                                                    : "lowest pair peak";
+std::string score_text(const Topology& topology, const Group& group, Objective objective) {
+  const char* name = objective == Objective::ring   ? "ring"
+                     : objective == Objective::mean ? "mean pair"
+                                                    : "lowest pair";
   const char* hops = group.hop_class == HopClass::pcie        ? " over PCIe"
                      : group.hop_class == HopClass::multi_hop ? " over multi-hop xGMI"
                                                               : "";
-  return fmt::format("{} {} GB/s{}", name, figure(*group.score), hops);
+  if (is_measured(topology)) {
+    return fmt::format("measured {} rate {} GB/s{}", name, figure(*group.score), hops);
+  }
+  return fmt::format("{} peak {} GB/s{}", name, figure(*group.score), hops);
 }
 
 std::string weakest_pair_text(const Topology& topology, const std::vector<int>& gpus) {
@@ -64,7 +68,7 @@ std::string comparison_text(const Topology& topology, const Selection& selection
   }
   const Group& theirs = weakest_of(plain);
   const Group& ours = weakest_of(selection.groups);
-  const std::string their_score = score_text(theirs, selection.objective);
+  const std::string their_score = score_text(topology, theirs, selection.objective);
   const double gain = *theirs.score > 0 ? *ours.score / *theirs.score - 1 : 0;
   if (gain < 0.005) return fmt::format("{} would give {}", name, their_score);
   return fmt::format("{:.0f}% more than {} ({})", 100 * gain, name, their_score);
@@ -77,7 +81,7 @@ std::vector<std::string> explain_selection(const Topology& topology, const Selec
   std::vector<std::string> lines;
   for (const Group& group : selection.groups) {
     lines.push_back(fmt::format("GPUs {}: {}; {}", range_list(group.gpus),
-                                score_text(group, selection.objective),
+                                score_text(topology, group, selection.objective),
                                 weakest_pair_text(topology, group.gpus)));
   }
   lines.push_back(comparison_text(topology, selection));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "gputopo/measured_topology.hpp"
 #include "render/results_json.hpp"
 #include "render/table.hpp"
 #include "render/topology_text.hpp"
@@ -144,14 +145,17 @@ Json to_json(const Topology& topology, const RoutePlan& plan) {
   for (const Flow& flow : plan.flows) flows.push_back(flow_json(flow));
   const int bottlenecks = bottleneck_count(plan);
   for (const LinkLoad& load : plan.links) {
-    links.push_back(Json::object({{"from", names[load.from]},
-                                  {"to", names[load.to]},
-                                  {"kind", load_kind(topology, load)},
-                                  {"peak", load.peak.gbps},
-                                  {"peak_origin", name_of(load.peak.origin)},
-                                  {"bytes", load.bytes},
-                                  {"seconds", load.seconds},
-                                  {"bottleneck", count_of(links) < bottlenecks}}));
+    links.push_back(
+        Json::object({{"from", names[load.from]},
+                      {"to", names[load.to]},
+                      {"kind", load_kind(topology, load)},
+                      {"peak", load.peak.gbps},
+                      {"peak_origin", is_measured(topology) && load.peak.origin == Origin::reported
+                                          ? "measured"
+                                          : name_of(load.peak.origin)},
+                      {"bytes", load.bytes},
+                      {"seconds", load.seconds},
+                      {"bottleneck", count_of(links) < bottlenecks}}));
   }
   Json result = result_object();
   result.add("policy", name_of(plan.policy)).add("gpus", plan.gpus).add("seconds", plan.seconds);

@@ -3,12 +3,19 @@
 #include <map>
 #include <utility>
 
+#include "gputopo/measured_topology.hpp"
 #include "gputopo/placement.hpp"
 
 namespace gputopo {
 namespace {
 
 enum class Way { in, out };
+
+// A measured rate has the link's efficiency in it already, which must not count twice.
+double peak_of_link(const Topology& topology, const Link& link, const LinkGeneration& generation) {
+  const bool measured = link.peak.origin == Origin::reported && is_measured(topology);
+  return measured ? link.peak.gbps / generation.efficiency : link.peak.gbps;
+}
 
 /// The time for which traffic keeps each direction of each link and NIC of a node busy.
 class BusyTimes {
@@ -44,7 +51,9 @@ class BusyTimes {
     Latency hop;
     for (const Step step : route.steps) {
       const LinkGeneration& generation = generation_of(topology_.links()[step.link].kind, gpu);
-      occupy(links_[step.channel()], gigabytes / topology_.capacity(step), generation);
+      occupy(links_[step.channel()],
+             gigabytes / peak_of_link(topology_, topology_.links()[step.link], generation),
+             generation);
       hop.raise_to(generation.hop);
     }
     return hop;
@@ -114,7 +123,11 @@ std::optional<double> nvls_cost(const Topology& topology, const std::vector<cons
     const LinkKind kind = topology.links()[route.steps.front().link].kind;
     const double efficiency = generation_of(kind, gpu).nvls_efficiency;
     if (efficiency == 0) return std::nullopt;
-    cost = std::max(cost, 1 / (route.peak->gbps * efficiency));
+    for (const Step step : route.steps) {
+      const double peak =
+          peak_of_link(topology, topology.links()[step.link], generation_of(kind, gpu));
+      cost = std::max(cost, 1 / (peak * efficiency));
+    }
   }
   return cost;
 }

@@ -1,5 +1,7 @@
 #include "plan/rings/rating.hpp"
 
+#include "gputopo/measured_topology.hpp"
+
 #include <fmt/format.h>
 
 #include <functional>
@@ -160,8 +162,8 @@ RatedRings rate_rings(const Topology& topology, const std::vector<Ring>& rings) 
   std::erase_if(
       full, [&](Conduit conduit) { return rate_of(topology, conduit).origin != Origin::assumed; });
   if (!full.empty()) {
-    rated.notes.push_back("the ring peak rests on the assumed speed of " +
-                          in_words(topology, full));
+    rated.notes.push_back(std::string(is_measured(topology) ? "the ring rate" : "the ring peak") +
+                          " rests on the assumed speed of " + in_words(topology, full));
   }
   if (rated.hop_class == HopClass::pcie && std::ranges::any_of(loads.job(), &Gpu::fabric_unknown)) {
     rated.notes.emplace_back(

@@ -165,7 +165,7 @@ std::vector<std::string> route_warnings(const Topology& topology, const RoutePla
         "own");
   }
   if (!plan.links.empty() && plan.links.front().peak.origin == Origin::assumed) {
-    warnings.emplace_back("the peak of the bottleneck is assumed; the topology's notes say why");
+    warnings.emplace_back("the rate of the bottleneck is assumed; the topology's notes say why");
   }
   if (plan.stopped_early) {
     warnings.push_back(fmt::format("the search stopped early; no {} plan takes less than {:.6g} ms",

@@ -1,0 +1,265 @@
+#include "gputopo/measured_topology.hpp"
+
+#include <fmt/format.h>
+
+#include "gputopo/error.hpp"
+#include "gputopo/matrix.hpp"
+#include "plan/measured/pair_figures.hpp"
+#include "util/collections.hpp"
+#include "util/sizes.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+constexpr std::string_view measured_mark = "rates between GPUs are measured: ";
+constexpr double dead_rate = 0.001;  // a link cannot have the rate 0
+
+using PartPair = std::pair<PartId, PartId>;
+
+std::string source_note(const Measurement& measurement, const MeasuredMatrix& matrix) {
+  std::vector<std::string> facts{printable(measurement.name)};
+  if (!matrix.method.empty()) facts.push_back(printable(matrix.method));
+  if (matrix.bytes) facts.push_back(format_size(*matrix.bytes));
+  facts.emplace_back(matrix.bidirectional ? "both ways at once" : "one way");
+  if (matrix.concurrent) facts.emplace_back("several pairs at once");
+  if (matrix.peer_access == false) facts.emplace_back("without peer access");
+  return std::string(measured_mark) + join(facts, ", ");
+}
+
+// The measured GPUs with their ids. Each pair has a link, whose rate is replaced later.
+Topology bare_machine(const Measurement& measurement, const MeasuredMatrix& matrix) {
+  if (std::ranges::any_of(matrix.rows, [&](const End& end) {
+        return matrix.row_kind == EndKind::rank && !end.host.empty();
+      })) {
+    throw InputError("its rows are ranks, which are not a node's GPU numbers; add -t");
+  }
+  std::map<int, const End*> ends;
+  for (const End& end : matrix.rows) ends.emplace(end.index, &end);
+  for (const End& end : matrix.columns) ends.emplace(end.index, &end);
+  BandwidthMatrix even{std::vector(ends.size(), std::vector(ends.size(), 1.0))};
+  for (const auto& [index, end] : ends) even.indices.push_back(index);
+  Machine machine = topology_from_matrix(even, measurement.name).description();
+  std::vector<PciAddress> taken;  // partitions share an address
+  for (Gpu& gpu : machine.gpus) {
+    const End& end = *ends.at(gpu.index);
+    gpu.model = end.model;
+    gpu.uuid = end.uuid;
+    if (!end.bus_id || has(taken, *end.bus_id)) continue;
+    machine.parts[gpu.part].bus_id = taken.emplace_back(*end.bus_id);
+  }
+  return Topology(std::move(machine));
+}
+
+/// Writes measured figures into a copy of a machine's description.
+class RateFitter {
+ public:
+  RateFitter(const Topology& wired, PairFigures figures)
+      : wired_(wired), figures_(std::move(figures)), machine_(wired.description()) {
+    for (const auto& [pair, found] : figures_) {
+      if (found.gbps) slowest_ = std::min(slowest_.value_or(*found.gbps), *found.gbps);
+    }
+    if (!slowest_) throw InputError("no pair of this machine's GPUs has a figure; measure again");
+  }
+
+  // A link carries at least what its fastest pair attained, and is rated by its slower direction.
+  Machine shared_links() {
+    const std::vector<std::optional<double>> rates = link_rates();
+    const double share = typical_share(rates);
+    machine_.wiring.clear();
+    for (int position = 0; position < count_of(rates); ++position) {
+      const Link& link = wired_.links()[position];
+      if (is_direct(link) && rates[position] == dead_rate) continue;
+      set_rate(link, rates[position] ? Rate{*rates[position], Origin::reported}
+                                     : unmeasured_rate(link, share));
+    }
+    for (const auto& [parts, gbps] : device_rates(false)) {
+      if (parts.first == parts.second) set_internal(parts.first, gbps);
+    }
+    record_faults(Topology(machine_));
+    return std::move(machine_);
+  }
+
+  Machine pair_links(Objective objective) {
+    std::erase_if(machine_.wiring, [&](const Wiring& wiring) {
+      return wired_.part(wiring.a).kind != PartKind::numa &&
+             wired_.part(wiring.b).kind != PartKind::numa;
+    });
+    for (Gpu& gpu : machine_.gpus) gpu.fabric_unknown = false;
+    for (const auto& [parts, gbps] : device_rates(objective == Objective::mean)) {
+      if (parts.first == parts.second) {
+        set_internal(parts.first, gbps);
+      } else if (gbps != dead_rate || objective != Objective::ring) {
+        const Rate rate = gbps ? Rate{*gbps, Origin::reported} : Rate{*slowest_, Origin::assumed};
+        machine_.wiring.push_back({parts.first, parts.second, LinkKind::given, 1, rate});
+        if (!gbps) machine_.note("pairs that were not measured are taken to be like the slowest");
+      }
+    }
+    // A matrix's way through the host is a guess, which must not outrank a measured pair.
+    for (const Gpu& gpu : wired_.gpus()) {
+      if (wired_.nics().empty() && wired_.uplink(gpu.part)->peak.origin == Origin::assumed) {
+        machine_.parts[gpu.part].uplink = Rate{std::max(dead_rate, *slowest_ / 2), Origin::assumed};
+      }
+    }
+    record_faults(std::nullopt);
+    return std::move(machine_);
+  }
+
+ private:
+  bool is_direct(const Link& link) const {
+    return wired_.part(link.a).kind == PartKind::gpu && wired_.part(link.b).kind == PartKind::gpu;
+  }
+
+  std::vector<std::optional<double>> link_rates() const {
+    // By channel. What a pair gave on a link of its own outweighs a longer path, which is a guess.
+    std::vector<std::optional<std::pair<bool, double>>> best(2 * wired_.links().size());
+    for (const auto& [pair, found] : figures_) {
+      const std::optional evidence = std::pair(found.path.steps.size() == 1,
+                                               std::max(dead_rate, found.gbps.value_or(dead_rate)));
+      for (const Step step : found.path.steps) {
+        best[step.channel()] = std::max(best[step.channel()], evidence);
+      }
+    }
+    std::vector<std::optional<double>> rates(wired_.links().size());
+    for (int channel = 0; channel < count_of(best); ++channel) {
+      if (const auto& seen = best[channel]) {
+        rates[channel / 2] = std::min(rates[channel / 2].value_or(seen->second), seen->second);
+      }
+    }
+    return rates;
+  }
+
+  double typical_share(const std::vector<std::optional<double>>& rates) const {
+    std::vector<double> shares;
+    for (int position = 0; position < count_of(rates); ++position) {
+      const Link& link = wired_.links()[position];
+      if (is_fabric(link) && rates[position] > dead_rate) {
+        shares.push_back(*rates[position] / link.peak.gbps);
+      }
+    }
+    std::ranges::sort(shares);
+    return shares.empty() ? 1 : std::min(1.0, shares[(shares.size() - 1) / 2]);
+  }
+
+  bool is_fabric(const Link& link) const {
+    return link.kind != LinkKind::pcie && wired_.part(link.a).kind != PartKind::numa &&
+           wired_.part(link.b).kind != PartKind::numa;
+  }
+
+  // At its full peak, a GPU link that was left out would beat every measured one.
+  Rate unmeasured_rate(const Link& link, double share) {
+    if (!is_fabric(link)) return {link.peak.gbps, std::max(link.peak.origin, Origin::nominal)};
+    machine_.note(
+        fmt::format("GPU links that were not measured are taken at {:.0f}% of their nominal rate",
+                    100 * share));
+    return {link.peak.gbps * share, Origin::assumed};
+  }
+
+  void set_rate(const Link& link, Rate rate) {
+    if (link.kind == LinkKind::pcie) {
+      machine_.parts[link.b].uplink = rate;
+    } else {
+      rate.gbps /= link.count;
+      machine_.wiring.push_back({link.a, link.b, link.kind, link.count, rate});
+    }
+  }
+
+  void set_internal(PartId part, std::optional<double> gbps) {
+    if (gbps) machine_.parts[part].internal = Rate{*gbps, Origin::reported};
+  }
+
+  // For each pair of devices that can reach each other: the mean or the lowest of its figures.
+  std::map<PartPair, std::optional<double>> device_rates(bool mean) const {
+    std::map<PartPair, std::vector<double>> samples;
+    for (const Gpu& from : wired_.gpus()) {
+      for (const Gpu& to : wired_.gpus()) {
+        if (&from == &to) continue;
+        const auto found = figures_.find({from.index, to.index});
+        if (found == figures_.end() && wired_.route(from, to).kind == PathKind::network) continue;
+        auto& list = samples[std::minmax(from.part, to.part)];
+        if (found != figures_.end()) list.push_back(found->second.gbps.value_or(dead_rate));
+      }
+    }
+    std::map<PartPair, std::optional<double>> rates;
+    for (const auto& [parts, list] : samples) {
+      std::optional<double>& rate = rates[parts];
+      if (list.empty()) continue;
+      rate = std::max(dead_rate, std::ranges::min(list));
+      if (!mean || rate == dead_rate) continue;
+      double sum = 0;
+      for (const double gbps : list) sum += gbps;
+      rate = sum / count_of(list);
+    }
+    return rates;
+  }
+
+  // No link's rate can show that one pair alone is slow, and a ring prefers any GPU link to PCIe.
+  std::string unexplained_slowness(const Topology& fitted, const Gpu& from, const Gpu& to,
+                                   const PairFigure& found) const {
+    Route route = fitted.route(from, to);
+    if (route.kind == PathKind::relay || !found.path.on_fabric()) {
+      route = fitted.host_route(from.part, to.part);
+    }
+    const double by_links = route.peak.value_or(Rate{}).gbps;
+    const double by_host = fitted.host_route(from.part, to.part).peak.value_or(Rate{}).gbps;
+    const bool under_pcie = route.kind == PathKind::direct && *found.gbps < by_host / 4;
+    if (*found.gbps >= by_links / 2 && !under_pcie) return "";
+    return fmt::format("a copy gave only {} GB/s", figure(*found.gbps));
+  }
+
+  void record_faults(const std::optional<Topology>& fitted) {
+    std::map<std::pair<int, int>, std::string> faults;
+    for (const auto& [pair, found] : figures_) {
+      const auto either_way = std::minmax(pair.first, pair.second);
+      if (!found.gbps) {
+        faults[either_way] = found.fault;
+      } else if (fitted) {
+        const std::string slow =
+            unexplained_slowness(*fitted, fitted->gpu(pair.first), fitted->gpu(pair.second), found);
+        if (!slow.empty()) faults.emplace(either_way, slow);
+      }
+    }
+    for (const auto& [pair, fault] : faults) {
+      record_faulty_pair(wired_.gpu(pair.first), wired_.gpu(pair.second), fault, machine_);
+    }
+  }
+
+  const Topology& wired_;
+  PairFigures figures_;
+  Machine machine_;
+  std::optional<double> slowest_;
+};
+
+bool shows_wires(const Topology& topology) {
+  return std::ranges::none_of(topology.gpus(), &Gpu::fabric_unknown) &&
+         std::ranges::count(topology.links(), LinkKind::given, &Link::kind) == 0;
+}
+
+}  // namespace
+
+Topology measured_topology(const Measurement& measurement, const std::optional<Topology>& machine,
+                           Objective objective) {
+  try {
+    const MeasuredMatrix& matrix = planning_matrix(measurement);
+    const std::optional<Topology>& known = machine ? machine : measurement.topology;
+    const Topology wired = known ? *known : bare_machine(measurement, matrix);
+    RateFitter fitter(wired, pair_figures(measurement, matrix, wired));
+    Machine fitted = objective == Objective::ring && shows_wires(wired)
+                         ? fitter.shared_links()
+                         : fitter.pair_links(objective);
+    for (std::string& note : fitted.notes) {
+      constexpr std::string_view peaks = "ring peaks";
+      if (contains(note, peaks)) note.replace(note.find(peaks), peaks.size(), "ring rates");
+    }
+    fitted.notes.insert(fitted.notes.begin(), source_note(measurement, matrix));
+    return Topology(std::move(fitted));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", printable(measurement.name), error.what()));
+  }
+}
+
+bool is_measured(const Topology& topology) {
+  return !topology.notes().empty() && topology.notes().front().starts_with(measured_mark);
+}
+
+}  // namespace gputopo

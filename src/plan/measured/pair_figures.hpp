@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gputopo/measurement.hpp"
+
+namespace gputopo {
+
+/// What one direction of a pair of GPUs gave.
+struct PairFigure {
+  std::optional<double> gbps;  ///< Nothing if the copy went wrong.
+  std::string fault;
+  Route path;  ///< What the copy crossed.
+};
+/// By the indices of the source and the target. Missing cells have no entry.
+using PairFigures = std::map<std::pair<int, int>, PairFigure>;
+
+/// The test that says most about a link. Throws InputError if there is none between GPUs.
+const MeasuredMatrix& planning_matrix(const Measurement& measurement);
+
+/// The figures of `matrix`. Wrong bytes count in whichever test they showed.
+PairFigures pair_figures(const Measurement& measurement, const MeasuredMatrix& matrix,
+                         const Topology& topology);
+
+/// Two GPUs of a measured topology that should not be in one job.
+struct FaultyPair {
+  int a = 0;
+  int b = 0;
+  std::string fault;  ///< A sentence that names them.
+};
+void record_faulty_pair(const Gpu& a, const Gpu& b, const std::string& fault, Machine& machine);
+std::vector<FaultyPair> faulty_pairs(const Topology& topology);
+
+}  // namespace gputopo
