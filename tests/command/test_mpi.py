@@ -295,5 +295,5 @@ def test_measure_times_each_ordered_pair_at_each_size(mpirun, program, tmp_path)
 
 def test_measure_refuses_gpu_buffers_where_mpi_cannot_take_them(mpirun, program, hip):
     words = (*exported(hip(2)), program, "measure", "--buffers", "gpu")
-    done = mpirun(*words, ranks=2, env={"CUDA_VISIBLE_DEVICES": ""}, status=3)
+    done = mpirun(*words, ranks=2, status=3)
     assert done.stderr.count("not GPU-aware") == 1
