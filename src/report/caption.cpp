@@ -96,8 +96,9 @@ std::string method_line(const ReportInput& input, const Matrices& drawn, const W
     if (!rated->matrix->method.empty()) methods.push_back(rated->matrix->method);
     shares = shares || has_shares(*rated);
   }
+  const bool names_tool = !measurement.tool.empty() && measurement.tool != "CSV";
   std::string text = wording.input_name(input) + ": from ";
-  text += measurement.tool.empty() ? "an unknown tool" : measurement.tool;
+  text += names_tool ? measurement.tool : "a tool that it does not name";
   if (!methods.empty()) text += " (" + join(sorted_unique(methods), ", ") + ")";
   if (!measurement.date.empty()) text += ", " + measurement.date;
   std::vector<std::string> versions;

@@ -74,6 +74,7 @@ void add_absolute_panels(Figure& figure, const Matrices& matrices, const Wording
           drawn.value = wording.in_unit(value, unit);
           drawn.text = cell_figure(*drawn.value);
         });
+    heatmap.title = "Measured: " + heatmap.title;
     heatmap.scale = scale_for(figure, ScaleKind::logarithmic, wording.quantity(unit));
     figure.panels.emplace_back(std::move(heatmap));
   }
@@ -93,6 +94,7 @@ void add_share_panels(Figure& figure, const Matrices& matrices, const Wording& w
           drawn.text = percent_text(*drawn.value) + "\nof " + wording.peak_figure(*peak);
           if (is_over_peak(*share)) drawn.mark = CellMark::flagged;
         });
+    heatmap.title = "Share of peak: " + heatmap.title;
     heatmap.scale = scale_for(figure, ScaleKind::share, "Share of peak (%)");
     figure.panels.emplace_back(std::move(heatmap));
   }
