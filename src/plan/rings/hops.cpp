@@ -111,7 +111,7 @@ Ring PosedRings::ring_of(Tour tour) const {
       std::ranges::find(tour, network, [&](int hop) { return problem.hops[hop].from; });
   if (entry != tour.end()) {
     ring.nic_in = problem.hops[*entry].nic;
-    std::ranges::rotate(tour, entry);
+    std::rotate(tour.begin(), entry, tour.end());
     tour.erase(tour.begin());
     ring.nic_out = problem.hops[tour.back()].nic;
   }
