@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
                               route_command(),
                               explore_command(),
                               report_command(),
+                              measure_command(),
                               capture_command(),
                               export_command(),
                           },

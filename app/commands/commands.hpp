@@ -12,6 +12,7 @@ Command bind_command();
 Command route_command();
 Command explore_command();
 Command report_command();
+Command measure_command();
 Command capture_command();
 Command export_command();
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 
+#include "discover/hwloc_handle.hpp"
 #include "discover/probe.hpp"
 #include "gputopo/error.hpp"
 
@@ -54,9 +55,7 @@ void ask_only_for_wiring(hwloc_topology_t topology) {
   }
 }
 
-}  // namespace
-
-std::string probe_hwloc() {
+HwlocHandle load_hwloc(bool for_binding) {
   static std::mutex environment;
   const std::scoped_lock lock(environment);
   // Plugins are slow to load, and one connects to X displays.
@@ -67,13 +66,25 @@ std::string probe_hwloc() {
   const ScopedVariable cpuid("HWLOC_CPUID_PATH", nullptr);
   const ScopedVariable components("HWLOC_COMPONENTS", nullptr);
   const ScopedVariable quiet("HWLOC_HIDE_ERRORS", "2");
+  // Under another root, hwloc only pretends to bind.
+  std::optional<ScopedVariable> root;
+  if (for_binding) root.emplace("HWLOC_FSROOT", nullptr);
 
   hwloc_topology_t topology = nullptr;
   check_hwloc(hwloc_topology_init(&topology));
-  const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner(topology,
-                                                                          hwloc_topology_destroy);
-  ask_only_for_wiring(topology);
+  HwlocHandle owner(topology, hwloc_topology_destroy);
+  if (!for_binding) ask_only_for_wiring(topology);
   check_hwloc(hwloc_topology_load(topology));
+  return owner;
+}
+
+}  // namespace
+
+HwlocHandle hwloc_for_binding() { return load_hwloc(true); }
+
+std::string probe_hwloc() {
+  const HwlocHandle owner = load_hwloc(false);
+  hwloc_topology_t topology = owner.get();
   char* buffer = nullptr;
   int size = 0;
   check_hwloc(hwloc_topology_export_xmlbuffer(topology, &buffer, &size, 0));

@@ -26,6 +26,7 @@ struct CopyTest {
   std::string method;
   bool both_ways = false;  ///< The reverse copy runs meanwhile; only `from` to `to` is reported.
   int samples = 5;
+  bool latency = false;  ///< The time is the result. A GPU back end treats it as any small copy.
 };
 
 struct CopyResult {
@@ -53,5 +54,7 @@ class Backend {
 /// is broken.
 std::unique_ptr<Backend> open_cuda_backend();
 std::unique_ptr<Backend> open_hip_backend();
+/// Its devices are the NUMA nodes whose CPUs and memory this process may use.
+std::unique_ptr<Backend> open_host_backend();
 
 }  // namespace gputopo

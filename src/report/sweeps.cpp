@@ -4,6 +4,7 @@
 
 #include "render/series_prediction.hpp"
 #include "util/collections.hpp"
+#include "util/median.hpp"
 
 namespace gputopo {
 namespace {

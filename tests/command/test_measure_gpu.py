@@ -1,5 +1,6 @@
 """The cuda and hip back ends, on the stand-ins of tests/standins/simulated_gpus.hpp."""
 
+import json
 import os
 import re
 import shutil
@@ -168,6 +169,40 @@ def test_host_memory_is_allocated_beside_its_gpu(run, tmp_path):
     near, far = run(copy(HOST, 0), copy(HOST, 1), faults=f"near:{cpu}", env=env)
     assert (near.seconds, near.detail) == (takes(25), "")
     assert "may be far" in far.detail
+
+
+@pytest.fixture
+def measure(request, vendor, gputopo, tmp_path):
+    """Runs the command, and gives its rates between GPUs, one way, and the text that it saved."""
+
+    def results(*words, faults=""):
+        env = request.getfixturevalue(vendor)(3) | {"GPU_STANDIN_FAULTS": faults}
+        env["HSA_ENABLE_SDMA"] = "0"
+        file = tmp_path / "result.json"
+        words = ("--backend", vendor, "--sizes", "1M", "-o", file, *words)
+        matrices = gputopo.json("measure", *words, env=env)["matrices"]
+        square = (m for m in matrices if len(m["rows"]) == len(m["columns"]) == 3)
+        one_way = next(m for m in square if m["bytes"] == MIB and not m["bidirectional"])
+        return one_way["measured"], file.read_text()
+
+    return results
+
+
+def test_the_command_records_rates_and_versions(measure, vendor):
+    rates, saved = measure("--parallel", "--method", "both")
+    assert rates[0][1:] == rates[2][:2] == pytest.approx([100, 100], rel=1e-3)
+    expected = {
+        "cuda": {"cuda": "12.4"},
+        "hip": {"hip": "7.0.51831", "HSA_ENABLE_SDMA": "0", "HSA_ENABLE_PEER_SDMA": "unset"},
+    }
+    assert expected[vendor].items() <= json.loads(saved)["software"].items()
+
+
+def test_a_hung_pair_leaves_its_gpus_to_the_other_pairs(measure):
+    rates, saved = measure("--timeout", "2", faults="hang:0>1")
+    assert rates[0][1] is None
+    assert [rates[0][2], rates[1][0], rates[2][1]] == pytest.approx([100] * 3, rel=1e-3)
+    assert '"hung"' in saved
 
 
 def kernel_text(kind):

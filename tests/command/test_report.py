@@ -155,7 +155,7 @@ def many(tmp_path):
 def test_picture_of_many_matrices_draws_the_main_ones_and_names_the_rest(gputopo, tmp_path, many):
     done = gputopo("report", many)
     titles = re.findall("(.*): Bandwidth", done.stdout)
-    assert titles == ["copy, copy-engine, 4 MiB", "copy, copy-engine, 64 MiB"]
+    assert titles == [f"Measured: copy, copy-engine, {size} MiB" for size in (4, 64)]
     assert re.search("2 of 22 matrices.*--only", done.stderr)
     assert len(gputopo.json("report", many)["matrices"]) == 22
     assert len(records(gputopo, tmp_path, many)) == 22 * 4

@@ -8,6 +8,7 @@
 #include "formats/results/printed.hpp"
 #include "formats/results/tools.hpp"
 #include "util/collections.hpp"
+#include "util/median.hpp"
 #include "util/text.hpp"
 
 namespace gputopo {

@@ -12,6 +12,7 @@
 #include "formats/results/printed.hpp"
 #include "formats/results/tools.hpp"
 #include "gputopo/error.hpp"
+#include "util/median.hpp"
 #include "util/sizes.hpp"
 #include "util/text.hpp"
 

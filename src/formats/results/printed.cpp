@@ -223,11 +223,6 @@ void add_by_kind(const MeasuredMatrix& table, const std::vector<EndKind>& kinds,
   }
 }
 
-double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[(values.size() - 1) / 2] / 2 + values[values.size() / 2] / 2;
-}
-
 void note_once(Measurement& result, const std::string& note) {
   if (!has(result.notes, note)) result.notes.push_back(note);
 }

@@ -51,8 +51,6 @@ void list_gpu(std::vector<End>& gpus, End gpu);
 void add_by_kind(const MeasuredMatrix& table, const std::vector<EndKind>& kinds,
                  Measurement& result);
 
-/// Of at least one value.
-double median_of(std::vector<double> values);
 void note_once(Measurement& result, const std::string& note);
 
 /// Puts one-way copies between GPUs first and numbers repeated runs. Refuses an empty result,
