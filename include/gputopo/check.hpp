@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gputopo/discover.hpp"
+#include "gputopo/masks.hpp"
+#include "gputopo/measurement.hpp"
+#include "gputopo/topology.hpp"
+
+/// Says whether a node is healthy, and names the faulty part.
+namespace gputopo {
+
+/// In rising order of concern. What could not be read is unchecked, and never a pass.
+enum class Status { pass, unchecked, warn, fail };
+
+std::string_view name_of(Status status);
+
+struct Finding {
+  /// The rule, and then the part where there is one: `pcie-width:gpu3`. It stays the same from run
+  /// to run, so that a known finding can be waived.
+  std::string id;
+  Status status = Status::unchecked;
+  std::string source;     ///< The node or file that it is about.
+  std::vector<int> gpus;  ///< Only those that are blamed.
+  std::string part;       ///< Such as `GPU 3` or `link 0-1`; empty for the whole node.
+  std::string message;    ///< The verdict with its evidence, or why it is unchecked.
+  std::string next_step;
+  bool waived = false;
+};
+
+/// All that is known of one node.
+struct NodeEvidence {
+  std::string source;
+  Topology topology;
+  /// Holds what a topology lacks: each PCIe hop's state, ACS, the IOMMU, masks and NCCL settings.
+  std::optional<Capture> capture;
+};
+
+/// The rules of wiring and settings.
+std::vector<Finding> check_node(const NodeEvidence& node);
+
+/// How a node differs from a known good one, whatever the numbering.
+std::vector<Finding> check_against(const NodeEvidence& node, const Topology& expected);
+
+struct MeasuredCheck {
+  std::optional<Topology> topology;  ///< By default the measurement's own, if it has one.
+  std::optional<int> nodes;          ///< Of a collective's run, where its file does not say.
+};
+
+/// Judges each figure against its route and its like, and blames the fewest parts.
+std::vector<Finding> check_measurement(const Measurement& measurement,
+                                       const MeasuredCheck& options = {});
+
+}  // namespace gputopo
