@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "gputopo/error.hpp"
 #include "gputopo/predict.hpp"
 #include "util/collections.hpp"
@@ -40,6 +42,19 @@ std::string describe_series_job(const Series& series, const NodeKind& job) {
                      whole ? "all GPUs" : fmt::format("GPUs {} assumed", range_list(job.gpus)));
 }
 
+// Then it matters little which of them a job took.
+bool gpu_pairs_alike(const Topology& topology) {
+  std::set<std::pair<PathKind, double>> kinds;
+  for (const Gpu& from : topology.gpus()) {
+    for (const Gpu& to : topology.gpus()) {
+      if (from.index >= to.index) continue;
+      const Route route = topology.route(from, to);
+      kinds.emplace(route.kind, route.peak ? route.peak->gbps : 0);
+    }
+  }
+  return kinds.size() <= 1;
+}
+
 }  // namespace
 
 SeriesPrediction predict_series(const Series& series, const Topology* topology) {
@@ -58,6 +73,8 @@ SeriesPrediction predict_series(const Series& series, const Topology* topology) 
       if (best) result.values[i] = series.unit == Unit::gbps ? best->busbw : best->seconds * 1e6;
     }
     result.basis = describe_series_job(series, job);
+    const bool some_gpus = job.gpus.size() > 1 && job.gpus.size() < topology->gpus().size();
+    result.job_guessed = !series.nodes || (some_gpus && !gpu_pairs_alike(*topology));
     for (const std::string& note : model.notes()) result.basis += " Note: " + note + ".";
   } catch (const Error& error) {
     result.basis = fmt::format("No prediction for {}: {}.", series.collective, error.what());

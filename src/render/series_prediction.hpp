@@ -11,6 +11,8 @@ namespace gputopo {
 struct SeriesPrediction {
   std::vector<std::optional<double>> values;  ///< Beside Series::bytes, in its unit.
   std::string basis;  ///< The job that was modelled, or why none was. Empty for one pair.
+  /// The file leaves open which nodes or GPUs ran it, and another choice may be slower.
+  bool job_guessed = false;
 };
 
 /// What `explore` predicts for a collective's sweep. The topology may be null.
