@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,6 +40,14 @@ struct NodeEvidence {
   std::optional<Capture> capture;
 };
 
+/// Takes what load_topology takes, and keeps the answers of a capture. Throws InputError.
+NodeEvidence load_node(const std::string& source, const LoadOptions& options = {});
+/// The same for content in memory.
+NodeEvidence parse_node(std::string_view content, const std::string& name = "text",
+                        const LoadOptions& options = {});
+/// This machine, under its host name. Throws Unavailable if its answers cannot be read.
+NodeEvidence discover_node(const LoadOptions& options = {});
+
 /// The rules of wiring and settings.
 std::vector<Finding> check_node(const NodeEvidence& node);
 
@@ -53,5 +62,43 @@ struct MeasuredCheck {
 /// Judges each figure against its route and its like, and blames the fewest parts.
 std::vector<Finding> check_measurement(const Measurement& measurement,
                                        const MeasuredCheck& options = {});
+
+/// Marks the findings that these ids name. A rule's id, such as `pcie-width`, names all its parts.
+/// Gives the ids that name none.
+std::vector<std::string> waive(std::vector<Finding>& findings, const std::vector<std::string>& ids);
+
+/// Whether a finding fails and is not waived.
+bool any_fails(const std::vector<Finding>& findings);
+
+/// Nodes that are wired alike, whatever their host names, UUIDs and numbering.
+struct NodeGroup {
+  std::string description;
+  std::vector<std::string> sources;
+  bool odd = false;  ///< Too few to be a kind of their own.
+};
+
+/// Checks nodes as they come, and then against each other. It keeps little of each.
+class Fleet {
+ public:
+  /// With `expected`, each node is checked against it too.
+  explicit Fleet(std::optional<Topology> expected = std::nullopt);
+  Fleet(Fleet&& other) noexcept;
+  Fleet& operator=(Fleet&& other) noexcept;
+  ~Fleet();
+
+  /// Runs check_node on it.
+  void add(const NodeEvidence& node);
+  /// Lists a node as unchecked.
+  void add_unreadable(const std::string& source, const std::string& reason);
+
+  /// The largest first.
+  std::vector<NodeGroup> groups() const;
+  /// By node. Where there are several nodes, one pass for each stands for its rules that pass.
+  std::vector<Finding> findings() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace gputopo

@@ -1,0 +1,206 @@
+#include "render/findings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+constexpr std::array statuses_by_concern{Status::fail, Status::warn, Status::unchecked,
+                                         Status::pass};
+constexpr std::size_t most_sources_named = 4;
+constexpr std::size_t most_fleet_entries = 12;
+
+std::ptrdiff_t count_standing(const std::vector<Finding>& findings, Status status) {
+  return std::ranges::count_if(
+      findings, [&](const Finding& each) { return each.status == status && !each.waived; });
+}
+
+Status overall_status(const std::vector<Finding>& findings) {
+  for (const Status status : statuses_by_concern) {
+    if (count_standing(findings, status) > 0) return status;
+  }
+  return Status::unchecked;
+}
+
+std::string_view heading_of(Status status) {
+  constexpr std::array<std::string_view, 4> headings{"PASS", "UNCHECKED", "WARN", "FAIL"};
+  return headings.at(static_cast<std::size_t>(status));
+}
+
+std::size_t count_sources(const std::vector<Finding>& findings) {
+  std::set<std::string_view> sources;
+  for (const Finding& finding : findings) sources.insert(finding.source);
+  return sources.size();
+}
+
+std::string some_sources(const std::vector<std::string>& sources, bool all) {
+  if (all || sources.size() <= most_sources_named) return printable(join(sources, ", "));
+  const std::vector<std::string> first(sources.begin(), sources.begin() + most_sources_named - 1);
+  return fmt::format("{} and {} more", printable(join(first, ", ")), sources.size() - first.size());
+}
+
+struct SharedFinding {
+  const Finding* finding = nullptr;
+  std::vector<std::string> sources;
+};
+
+// The rarest first, since those are the odd nodes.
+template <typename Wanted>
+std::vector<SharedFinding> fold_findings(const std::vector<Finding>& findings, Wanted wanted) {
+  std::vector<SharedFinding> folded;
+  std::map<std::pair<std::string_view, std::string_view>, std::size_t> places;
+  for (const Finding& finding : findings) {
+    if (!wanted(finding)) continue;
+    const auto [place, is_new] = places.try_emplace({finding.id, finding.message}, folded.size());
+    if (is_new) folded.push_back({&finding, {}});
+    folded[place->second].sources.push_back(finding.source);
+  }
+  std::ranges::stable_sort(folded, {}, [](const auto& each) { return each.sources.size(); });
+  return folded;
+}
+
+std::string format_entries(const std::vector<SharedFinding>& entries, std::string_view heading,
+                           bool several_sources, bool all) {
+  const std::size_t shown =
+      several_sources && !all ? std::min(entries.size(), most_fleet_entries) : entries.size();
+  std::string text = entries.empty() ? "" : "\n";
+  for (std::size_t i = 0; i < shown; ++i) {
+    const Finding& finding = *entries[i].finding;
+    text +=
+        fmt::format("{:<10} {} [{}]\n", heading, printable(finding.message), printable(finding.id));
+    if (several_sources)
+      text += fmt::format("{:11}On: {}\n", "", some_sources(entries[i].sources, all));
+    if (!finding.next_step.empty() &&
+        (all || (finding.status >= Status::warn && !finding.waived))) {
+      text += fmt::format("{:11}Next: {}\n", "", printable(finding.next_step));
+    }
+  }
+  if (shown < entries.size()) {
+    text += fmt::format("{:<10} and {} more; --all lists them\n", heading, entries.size() - shown);
+  }
+  return text;
+}
+
+std::string format_groups(const std::vector<NodeGroup>& groups, bool all) {
+  if (groups.empty()) return "";
+  const std::size_t shown = all ? groups.size() : std::min(groups.size(), most_fleet_entries);
+  std::string text = "\n" + counted(std::ssize(groups), "group") + ":\n";
+  for (std::size_t i = 0; i < shown; ++i) {
+    const NodeGroup& group = groups[i];
+    text += fmt::format("  {} with {}: {}\n",
+                        counted(std::ssize(group.sources), group.odd ? "odd node" : "node"),
+                        printable(group.description), some_sources(group.sources, all));
+  }
+  if (shown < groups.size()) {
+    text += fmt::format("  and {} more; --all lists them\n", groups.size() - shown);
+  }
+  return text;
+}
+
+std::string prometheus_label(std::string_view value) {
+  std::string escaped;
+  for (const char letter : printable(value)) {
+    if (letter == '\\' || letter == '"') escaped += '\\';
+    escaped += letter;
+  }
+  return escaped;
+}
+
+std::string gauge_heading(std::string_view name, std::string_view help) {
+  return fmt::format("# HELP {0} {1}\n# TYPE {0} gauge\n", name, help);
+}
+
+}  // namespace
+
+std::string verdict_line(const std::vector<Finding>& findings) {
+  std::vector<std::string> counts;
+  const auto add = [&](std::ptrdiff_t count, std::string_view word) {
+    if (count > 0) counts.push_back(fmt::format("{} {}", count, word));
+  };
+  const auto warnings = count_standing(findings, Status::warn);
+  add(count_standing(findings, Status::fail), "failed");
+  add(warnings, warnings == 1 ? "warning" : "warnings");
+  add(count_standing(findings, Status::unchecked), "unchecked");
+  add(std::ranges::count(findings, true, &Finding::waived), "waived");
+  add(count_standing(findings, Status::pass), "passed");
+  if (counts.empty()) return "UNCHECKED: there is nothing to check";
+  const Status status = overall_status(findings);
+  const std::size_t sources = count_sources(findings);
+  // Some rule is unchecked on nearly every saved file, which is neither a pass nor a fault.
+  const bool partly = status == Status::unchecked && count_standing(findings, Status::pass) > 0;
+  return fmt::format(
+      "{}: {}: {}", partly ? "NO FAULT FOUND" : heading_of(status),
+      sources == 1 ? printable(findings[0].source) : fmt::format("{} sources", sources),
+      join(counts, ", "));
+}
+
+std::string format_findings(const std::vector<Finding>& findings,
+                            const std::vector<NodeGroup>& groups, bool all) {
+  const bool several = count_sources(findings) > 1;
+  std::string text = verdict_line(findings) + "\n";
+  for (const Status status : statuses_by_concern) {
+    if (status == Status::pass && !all) continue;
+    const auto wanted = [&](const Finding& each) { return each.status == status && !each.waived; };
+    text += format_entries(fold_findings(findings, wanted), heading_of(status), several, all);
+  }
+  const auto waived = fold_findings(findings, [](const Finding& each) { return each.waived; });
+  return text + format_entries(waived, "WAIVED", several, all) + format_groups(groups, all);
+}
+
+Json to_json(const std::vector<Finding>& findings) {
+  Json items = Json::array();
+  for (const Finding& finding : findings) {
+    items.push(Json::object({{"id", finding.id},
+                             {"status", name_of(finding.status)},
+                             {"source", finding.source},
+                             {"gpus", finding.gpus},
+                             {"part", Json::text_or_null(finding.part)},
+                             {"message", finding.message},
+                             {"next_step", Json::text_or_null(finding.next_step)},
+                             {"waived", finding.waived}}));
+  }
+  Json result = Json::object({{"schema", 1}, {"status", name_of(overall_status(findings))}});
+  result.add("findings", std::move(items));
+  return result;
+}
+
+Json to_json(const std::vector<NodeGroup>& groups) {
+  Json items = Json::array();
+  for (const NodeGroup& group : groups) {
+    items.push(Json::object(
+        {{"description", group.description}, {"odd", group.odd}, {"sources", group.sources}}));
+  }
+  return items;
+}
+
+std::string prometheus_text(const std::vector<Finding>& findings) {
+  std::string text =
+      gauge_heading("gputopo_check_failed", "1 if a finding fails and is not waived.");
+  text += fmt::format("gputopo_check_failed {}\n", any_fails(findings) ? 1 : 0);
+  text += gauge_heading("gputopo_check_findings", "Findings that are not waived, by status.");
+  for (const Status status : statuses_by_concern) {
+    text += fmt::format("gputopo_check_findings{{status=\"{}\"}} {}\n", name_of(status),
+                        count_standing(findings, status));
+  }
+  // A scrape that repeats a set of labels is refused, so equal ones are counted.
+  std::map<std::string, int> series;
+  for (const Finding& finding : findings) {
+    ++series[fmt::format(R"(source="{}",id="{}",status="{}",gpus="{}",waived="{}")",
+                         prometheus_label(finding.source), prometheus_label(finding.id),
+                         name_of(finding.status), comma_list(finding.gpus), finding.waived)];
+  }
+  text += gauge_heading("gputopo_check_finding", "Findings with these labels.");
+  for (const auto& [labels, count] : series) {
+    text += fmt::format("gputopo_check_finding{{{}}} {}\n", labels, count);
+  }
+  return text;
+}
+
+}  // namespace gputopo

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gputopo/check.hpp"
+#include "util/json.hpp"
+
+namespace gputopo {
+
+/// One line, such as `FAIL: 1 failed, 2 unchecked, 9 passed`.
+std::string verdict_line(const std::vector<Finding>& findings);
+
+/// The verdict, the findings with failures first, and a fleet's groups. What many nodes share is
+/// said once. Unless `all` is set, passes are only counted and a fleet's lists are cut short.
+std::string format_findings(const std::vector<Finding>& findings,
+                            const std::vector<NodeGroup>& groups = {}, bool all = false);
+
+/// The whole object: `schema`, `status` and `findings`.
+Json to_json(const std::vector<Finding>& findings);
+Json to_json(const std::vector<NodeGroup>& groups);
+
+/// In Prometheus's text format.
+std::string prometheus_text(const std::vector<Finding>& findings);
+
+}  // namespace gputopo
