@@ -21,6 +21,8 @@ std::vector<std::string> sysfs_names(const FileSet& files, std::string_view fold
 std::string pci_folder(const PciAddress& address);
 std::string_view pci_text(const FileSet& files, const PciAddress& address, std::string_view name);
 PciId pci_id_at(const FileSet& files, const PciAddress& address);
+/// The ports of QEMU, VMware and EC2 give figures that limit nothing.
+bool is_emulated_bridge(const PciId& id);
 /// The GPUs, NICs and NVSwitches, and the bridges above them.
 std::vector<PciAddress> pci_addresses(const FileSet& files);
 bool has_nvidia_function(const FileSet& sysfs);

@@ -9,14 +9,6 @@
 namespace gputopo {
 namespace {
 
-// The ports of QEMU, VMware and EC2 give figures that limit nothing.
-bool is_emulated_bridge(const PciId& id) {
-  const bool borrowed_by_qemu = (id.vendor == 0x8086 && id.device == 0x3420) ||
-                                (id.vendor == 0x104c && (id.device | 1) == 0x8233);
-  return id.class_code >> 8 == 0x0604 &&
-         (id.vendor == 0x1b36 || id.vendor == 0x15ad || id.vendor == 0x1d0f || borrowed_by_qemu);
-}
-
 std::optional<PcieMode> maximum_of_end(const FileSet& sysfs, const PciAddress& address) {
   const auto generation = PcieMode::generation_of(pci_text(sysfs, address, "max_link_speed"));
   const int lanes = parse_int(pci_text(sysfs, address, "max_link_width")).value_or(0);
@@ -64,6 +56,13 @@ std::string why_unlisted(std::string_view driver, Sign sign) {
 }
 
 }  // namespace
+
+bool is_emulated_bridge(const PciId& id) {
+  const bool borrowed_by_qemu = (id.vendor == 0x8086 && id.device == 0x3420) ||
+                                (id.vendor == 0x104c && (id.device | 1) == 0x8233);
+  return id.class_code >> 8 == 0x0604 &&
+         (id.vendor == 0x1b36 || id.vendor == 0x15ad || id.vendor == 0x1d0f || borrowed_by_qemu);
+}
 
 std::optional<PcieMode> best_pcie_mode(const FileSet& sysfs, const PciAddress& address,
                                        std::optional<PciAddress> switch_above) {

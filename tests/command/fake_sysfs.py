@@ -45,7 +45,7 @@ class FakeSysfs:
         )
 
     def pci(self, address, ids, parent=None, buses=None, best=(16, 16), driver=None, acs=None):
-        """`best` is GT/s and lanes. `buses` is the range below a bridge. Every link idles."""
+        """`best` is GT/s and lanes. `buses` is the range below a bridge. A GPU's link idles."""
         node = int(address[:2], 16) // 0x80
         top = self.folders[parent] if parent else f"sys/devices/pci0000:{address[:2]}"
         folder = self.folders[address] = f"{top}/0000:{address}"
@@ -56,8 +56,8 @@ class FakeSysfs:
             local_cpus=("0f", "f0")[node],
             max_link_speed=f"{best[0]:.1f} GT/s PCIe",
             max_link_width=best[1],
-            current_link_speed="8.0 GT/s PCIe",
-            current_link_width=2,
+            current_link_speed=f"{2.5 if ids[0] >> 16 == 3 else best[0]:.1f} GT/s PCIe",
+            current_link_width=best[1],
         )
         config = bytearray(64 if acs is None else 4096)
         if buses:

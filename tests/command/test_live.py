@@ -205,7 +205,7 @@ def test_a_capture_holds_settings_and_no_secrets(machine, capture):
         "~/.nccl.conf": "NCCL_ALGO=Ring",
         PCI + "02:00.0/acs_control": "0x0000",
         PCI + "02:02.0/acs_control": "0x001d",
-        PCI + "01:00.0/current_link_width": "2",
+        PCI + "01:00.0/current_link_width": "16",
         PCI + "03:00.0/driver": "amdgpu",
         PCI + "03:00.0/iommu_group/type": "DMA-FQ",
     }

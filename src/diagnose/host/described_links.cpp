@@ -1,0 +1,136 @@
+// Judges PCIe links where a source gives one figure for each, and not their two ends.
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "diagnose/host/rules.hpp"
+#include "gputopo/gpu_models.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo::host_rules {
+namespace {
+
+struct DescribedLink {
+  const Part* part = nullptr;
+  std::vector<const Device*> below;
+  std::string likeness;
+
+  double rate() const { return part->uplink->gbps; }
+  bool is_switch() const { return part->kind == PartKind::pcie_switch; }
+  std::string text() const {
+    return part->pcie ? mode_text(*part->pcie) : figure(rate()) + " GB/s";
+  }
+};
+
+std::map<PartId, DescribedLink> described_links(const Context& context) {
+  const Topology& topology = context.topology;
+  std::map<PartId, DescribedLink> links;
+  for (const Device& device : context.devices) {
+    if (device.hidden || device.beside_c2c) continue;
+    int height = 0;
+    for (PartId id = device.part; topology.part(id).parent; id = *topology.part(id).parent) {
+      const Part& part = topology.part(id);
+      ++height;
+      if (part.uplink->origin == Origin::assumed) continue;
+      DescribedLink& link = links[id];
+      if (!link.part) link.likeness = std::to_string(part.pci_id.device);
+      link.part = &part;
+      link.below.push_back(&device);
+      // Switches are alike if they serve the same GPUs, whatever NICs they also have.
+      if (device.is_gpu() || gpus_among(link.below).empty()) {
+        link.likeness += fmt::format(" {} {}", height, device.likeness);
+      }
+    }
+  }
+  return links;
+}
+
+void blame_link(Context& context, PartId id, const DescribedLink& link, const char* rule,
+                Status status, const std::string& evidence, std::string next_step) {
+  const Device& first = *link.below.front();
+  const bool own = !link.is_switch() || link.below.size() == 1;
+  const std::string name = link.part->bus_id ? link.part->bus_id->str() : fmt::format("part{}", id);
+  const std::string host =
+      context.topology.hosts().size() > 1 ? fmt::format("host{}-", link.part->host) : "";
+  const std::string subject = link.is_switch()
+                                  ? fmt::format("switch {}, above {},", name, labels_of(link.below))
+                                  : first.label;
+  context.add(
+      {.id = fmt::format("{}:{}", rule, own ? first.key : host + name),
+       .status = status,
+       .gpus = gpus_among(link.below),
+       .part = own ? first.label : "PCIe switch " + name,
+       .message = fmt::format("the PCIe link of {} is {}, {}", subject, link.text(), evidence),
+       .next_step = std::move(next_step)});
+}
+
+// A bare rate is hwloc's, which is the link's at that moment. An idle link falls to gen1 or gen2.
+bool link_may_idle(const DescribedLink& link, const DescribedLink& like) {
+  if (!link.part->pcie) return true;
+  return link.part->pcie->generation <= 2 && like.part->pcie &&
+         link.part->pcie->lanes >= like.part->pcie->lanes;
+}
+
+bool check_against_like(Context& context, PartId id, const DescribedLink& link,
+                        const DescribedLink& like) {
+  const double share = link.rate() / like.rate();
+  if (share > 0.95) return false;
+  const Device& first = *link.below.front();
+  if (!first.is_gpu() && link.rate() >= first.port_rate) return false;
+  const bool narrower =
+      link.part->pcie && like.part->pcie && link.part->pcie->lanes < like.part->pcie->lanes;
+  const bool idle = link_may_idle(link, like);
+  blame_link(context, id, link, narrower ? "pcie-width" : "pcie-speed",
+             share <= failing_share && !idle ? Status::fail : Status::warn,
+             fmt::format("{:.0f}% of the {} that its like has{}", 100 * share, like.text(),
+                         idle ? "; it may have been idle" : ""),
+             fmt::format("check the slot and riser; to tell a narrow slot from a degraded link, {}",
+                         ask_for_capture));
+  return true;
+}
+
+void check_against_need(Context& context, PartId id, const DescribedLink& link) {
+  if (!link.part->pcie) return;
+  const Device& first = *link.below.front();
+  std::string evidence;
+  if (!first.is_gpu()) {
+    if (link.rate() >= 0.9 * first.port_rate) return;
+    evidence = fmt::format("below the {} GB/s of the NIC's port", figure(first.port_rate));
+  } else if (link.is_switch()) {
+    const auto& own = context.topology.part(first.part).pcie;
+    if (!own || link.rate() > failing_share * own->peak()) return;
+    evidence = fmt::format("below the {} of {}'s own link", mode_text(*own), first.label);
+  } else {
+    const GpuModel* model = find_gpu_model(context.topology.gpu(first.gpus.front()).model);
+    if (!model || link.rate() > failing_share * model->pcie.peak()) return;
+    evidence = fmt::format("where the {} can do {}", model->name, mode_text(model->pcie));
+  }
+  blame_link(context, id, link, "pcie-slot", Status::warn, evidence,
+             "if the board is not built so, check the slot and its settings in the firmware");
+}
+
+}  // namespace
+
+void check_described_links(Context& context) {
+  const auto links = described_links(context);
+  std::map<std::string_view, const DescribedLink*> fastest;
+  for (const auto& [id, link] : links) {
+    const DescribedLink*& best = fastest[link.likeness];
+    if (!best || link.rate() > best->rate()) best = &link;
+  }
+  for (const auto& [id, link] : links) {
+    if (!check_against_like(context, id, link, *fastest[link.likeness])) {
+      check_against_need(context, id, link);
+    }
+  }
+  if (context.has_finding("topology-hidden") && links.empty()) return;
+  context.say("pcie-link", Status::unchecked,
+              links.empty() ? "this source gives no PCIe link that could be judged"
+                            : "this source gives one figure for a PCIe link, and not its ends or "
+                              "its state, so links are only compared with their like",
+              ask_for_capture);
+}
+
+}  // namespace gputopo::host_rules

@@ -1,0 +1,90 @@
+// Tells a PCI tree that a hypervisor or a cloud vendor's file made up.
+
+#include <fmt/format.h>
+
+#include "diagnose/host/rules.hpp"
+#include "discover/sysfs.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo::host_rules {
+namespace {
+
+std::string invented_part_sign(const Topology& topology, int host) {
+  constexpr std::uint32_t invented_domain = 0xffff, host_bridge = 0x060000;
+  for (const Part& part : topology.parts()) {
+    if (part.host != host || !part.bus_id) continue;
+    const bool bridge = part.kind == PartKind::pcie_switch;
+    if (bridge && (is_emulated_bridge(part.pci_id) || part.bus_id->domain == invented_domain)) {
+      return fmt::format("the bridge at {} is emulated or invented", part.bus_id->str());
+    }
+    if (part.kind == PartKind::nic && part.pci_id.class_code == host_bridge) {
+      return "its NICs have no PCI device of their own";
+    }
+  }
+  return "";
+}
+
+std::string flat_tree_sign(const Topology& topology, const std::vector<const Part*>& gpus) {
+  const auto all = [&](auto test) { return std::ranges::all_of(gpus, test); };
+  const bool flat =
+      all([&](const Part* gpu) { return topology.part(*gpu->parent).kind == PartKind::numa; });
+  // A real card sits behind a root port, and so never on bus 0.
+  if (flat && all([](const Part* gpu) { return gpu->bus_id && gpu->bus_id->bus == 0; })) {
+    return "every GPU sits on a root bus, with no port above it";
+  }
+  if (!all([](const Part* gpu) { return !gpu->pcie && gpu->uplink->origin == Origin::assumed; })) {
+    return "";
+  }
+  if (all([](const Part* gpu) { return gpu->bus_id && gpu->pci_id.class_code != 0; })) {
+    return "its GPUs' link speeds are empty";
+  }
+  // One socket has lanes for four GPUs, but a board with more has switches or a second socket.
+  if (flat && gpus.size() > 4 &&
+      all([&](const Part* gpu) { return gpu->parent == gpus.front()->parent; })) {
+    return fmt::format("all {} GPUs hang off one NUMA node, with no switch", gpus.size());
+  }
+  return "";
+}
+
+std::string hidden_sign(const Context& context, int host) {
+  std::vector<const Part*> gpus;
+  for (const Device& device : context.devices) {
+    const Part& part = context.topology.part(device.part);
+    if (device.is_gpu() && part.host == host && part.parent) gpus.push_back(&part);
+  }
+  if (gpus.empty()) return "";
+  const std::string sign = invented_part_sign(context.topology, host);
+  return sign.empty() ? flat_tree_sign(context.topology, gpus) : sign;
+}
+
+}  // namespace
+
+void check_tree_hidden(Context& context) {
+  const auto& seen = context.topology.description().observations;
+  const auto guest = std::ranges::find(seen, Sign::virtual_machine, &Observation::sign);
+  context.guest = guest != seen.end();
+  std::string reason;
+  for (int host = 0; host < count_of(context.topology.hosts()); ++host) {
+    if (context.guest) {
+      reason = "this is a virtual machine";
+      if (!guest->detail.empty()) reason += fmt::format(" ({})", printable(guest->detail));
+    } else if (const std::string sign = hidden_sign(context, host); !sign.empty()) {
+      reason = sign + ", as in a virtual machine";
+    } else {
+      continue;
+    }
+    for (Device& device : context.devices) {
+      if (context.topology.part(device.part).host == host) device.hidden = true;
+    }
+  }
+  if (reason.empty()) return;
+  context.say(
+      "topology-hidden", Status::unchecked,
+      fmt::format("the real PCIe topology is hidden: {}; the tree and link speeds that it "
+                  "shows are not judged",
+                  reason),
+      "judge the links by their traffic: 'gputopo measure', then 'gputopo check --measured'");
+}
+
+}  // namespace gputopo::host_rules

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "gputopo/check.hpp"
+
+namespace gputopo {
+
+/// The rules of PCIe links, virtual machines, ACS, the IOMMU, masks and NCCL's settings.
+std::vector<Finding> check_host(const NodeEvidence& node);
+
+}  // namespace gputopo

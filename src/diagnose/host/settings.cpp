@@ -1,0 +1,122 @@
+// Masks that hide GPUs, and settings of NCCL and RCCL that turn fast paths off.
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdlib>
+#include <map>
+
+#include "diagnose/host/rules.hpp"
+#include "discover/sysfs.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo::host_rules {
+namespace {
+
+constexpr std::string_view anonymised_value = "removed";
+
+struct SlowSetting {
+  std::string_view name;
+  std::string_view values;  // in lower case; `on` is any number but 0
+  std::string_view effect;
+};
+
+constexpr std::array<SlowSetting, 14> slow_settings{{
+    {"NCCL_P2P_DISABLE", "on", "turns off direct copies between GPUs, NVLink and xGMI included"},
+    {"NCCL_P2P_LEVEL", "0 loc", "turns off direct copies between GPUs, NVLink and xGMI included"},
+    {"NCCL_SHM_DISABLE", "on", "sends GPUs with no peer access through the network"},
+    {"NCCL_IB_DISABLE", "on", "replaces InfiniBand and RoCE with TCP sockets"},
+    {"NCCL_NET", "socket", "replaces RDMA with TCP sockets"},
+    {"NCCL_NET_PLUGIN", "none", "turns off the network plugin that EFA and Slingshot need"},
+    {"NCCL_NET_GDR_LEVEL", "0 loc", "turns off GPUDirect RDMA"},
+    {"NCCL_IB_GDR_LEVEL", "0 loc", "turns off GPUDirect RDMA"},
+    {"NCCL_IB_CUDA_SUPPORT", "0", "turns off GPUDirect RDMA in older releases"},
+    {"NCCL_NET_GDR_READ", "0", "stages what a GPU sends in host memory"},
+    {"NCCL_NVLS_ENABLE", "0", "turns off reductions inside NVSwitches"},
+    {"NCCL_MNNVL_ENABLE", "0", "turns off NVLink between nodes"},
+    {"NCCL_NVB_DISABLE", "on", "turns off NVLink relays through another GPU"},
+    {"NCCL_PXN_DISABLE", "on", "keeps a GPU from sending through another GPU's NIC"},
+}};
+
+struct SettingValue {
+  std::string value;
+  std::string origin;
+};
+
+// As in NCCL, the first to set a name wins: the environment, the user's file, then the system's.
+std::map<std::string, SettingValue, std::less<>> effective_settings(const CaptureData& capture) {
+  std::map<std::string, SettingValue, std::less<>> settings;
+  for (const auto& [name, value] : capture.environment) settings[name] = {value, "the environment"};
+  for (const std::string file : {"~/.nccl.conf", "/etc/nccl.conf"}) {
+    if (file.starts_with('~') && capture.environment.contains("NCCL_CONF_FILE")) continue;
+    for (const auto line : split(sysfs_text(capture.sysfs, file), '\n')) {
+      const auto equals = line.find('=');
+      if (equals == std::string_view::npos) continue;
+      settings.emplace(line.substr(0, equals),
+                       SettingValue{std::string(line.substr(equals + 1)), file});
+    }
+  }
+  return settings;
+}
+
+bool turns_off(const SlowSetting& setting, const std::string& value) {
+  char* end = nullptr;
+  const auto number = std::strtoll(value.c_str(), &end, 0);  // NCCL ignores what follows a number
+  const bool numeric = end != value.c_str();
+  if (setting.values == "on") return numeric && number != 0;
+  return has(split_words(setting.values), numeric ? std::to_string(number) : lower(trim(value)));
+}
+
+}  // namespace
+
+void check_masks(Context& context) {
+  const auto& variables = context.capture->environment;
+  const Visibility seen =
+      runtime_visibility(context.topology, Environment(variables.begin(), variables.end()));
+  const std::string masks = join(seen.masks, " and ");
+  if (seen.masks.empty()) return context.say("gpu-mask", Status::pass, "no mask hides a GPU");
+  if (contains(masks, fmt::format("={}", anonymised_value))) {
+    return context.say("gpu-mask", Status::unchecked, "the capture's mask is anonymised",
+                       "run 'gputopo check' on the node");
+  }
+  std::vector<int> hidden = context.topology.gpu_indices();
+  std::erase_if(hidden, [&](int gpu) { return has(seen.gpus, gpu); });
+  if (hidden.empty() && seen.notes.empty()) {
+    return context.say("gpu-mask", Status::pass, fmt::format("{} shows every GPU", masks));
+  }
+  std::vector<std::string> evidence{fmt::format("with {}, programs see {} of {}", masks,
+                                                seen.gpus.size(),
+                                                counted(count_of(context.topology.gpus()), "GPU"))};
+  if (!hidden.empty() && !seen.ambiguous) evidence.push_back("hidden: " + range_list(hidden));
+  evidence.insert(evidence.end(), seen.notes.begin(), seen.notes.end());
+  context.say("gpu-mask", Status::warn, join(evidence, "; "),
+              "unset or mend the mask, unless the scheduler set it for this job");
+}
+
+void check_nccl_settings(Context& context) {
+  const auto settings = effective_settings(*context.capture);
+  std::vector<std::string> unread;
+  if (settings.contains("NCCL_CONF_FILE"))
+    unread.emplace_back("the file that NCCL_CONF_FILE names");
+  for (const SlowSetting& setting : slow_settings) {
+    const auto found = settings.find(setting.name);
+    if (found == settings.end()) continue;
+    const auto& [value, origin] = found->second;
+    if (value == anonymised_value) unread.push_back(fmt::format("the anonymised {}", setting.name));
+    if (!turns_off(setting, value)) continue;
+    context.say(fmt::format("nccl-setting:{}", setting.name), Status::warn,
+                fmt::format("{}={} in {} {}", setting.name, printable(value.substr(0, 40)), origin,
+                            setting.effect),
+                fmt::format("remove it from {}, unless it works around a known fault", origin));
+  }
+  if (!unread.empty()) {
+    context.say("nccl-setting", Status::unchecked, "not read: " + join(unread, ", "),
+                "run a job with NCCL_DEBUG=INFO, which prints the settings in force");
+  } else if (!context.has_finding("nccl-setting")) {
+    context.say("nccl-setting", Status::pass,
+                "no known setting in the environment or in nccl.conf turns a fast path off");
+  }
+}
+
+}  // namespace gputopo::host_rules
