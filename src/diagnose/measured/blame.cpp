@@ -1,0 +1,203 @@
+// A greedy set cover of the bad samples, by the parts that no good sample clears.
+#include <fmt/format.h>
+
+#include <map>
+#include <tuple>
+
+#include "diagnose/measured/samples.hpp"
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo::measured {
+namespace {
+
+using Samples = std::vector<const Sample*>;
+
+struct Candidate {
+  Suspect part;
+  /// The samples that use the part, by matrix, direction and whether they are on the fabric.
+  std::map<std::tuple<const MeasuredMatrix*, bool, bool>, Samples> uses;
+  Samples explains;
+  int users = 0;
+};
+
+std::vector<int> gpus_under(const Topology& topology, PartId top) {
+  std::vector<int> gpus;
+  for (const Gpu& gpu : topology.gpus()) {
+    for (std::optional<PartId> at = gpu.part; at; at = topology.part(*at).parent) {
+      if (*at == top) gpus.push_back(gpu.index);
+    }
+  }
+  return gpus;
+}
+
+Suspect pair_suspect(SuspectKind kind, int a, int b) {
+  if (a > b) std::swap(a, b);
+  const char* noun = kind == SuspectKind::link ? "link" : "pair";
+  return {kind, fmt::format("{}{}-{}", noun, a, b), fmt::format("{} {}-{}", noun, a, b), {a, b}};
+}
+
+Suspect link_suspect(const Topology& topology, const Link& link) {
+  const Part& a = topology.part(link.a);
+  const Part& b = topology.part(link.b);
+  const auto below_a = gpus_under(topology, link.a);
+  const auto below_b = gpus_under(topology, link.b);
+  const bool gpu_a = a.kind == PartKind::gpu && !below_a.empty();
+  const bool gpu_b = b.kind == PartKind::gpu && !below_b.empty();
+  if (gpu_a && gpu_b) return pair_suspect(SuspectKind::link, below_a[0], below_b[0]);
+  if (gpu_a || gpu_b) {
+    const auto& gpus = gpu_a ? below_a : below_b;
+    const bool to_switch = (gpu_a ? b : a).kind == PartKind::fabric_switch;
+    return {to_switch ? SuspectKind::fabric_port : SuspectKind::slot, fmt::format("gpu{}", gpus[0]),
+            fmt::format("GPU {}", range_list(gpus)), gpus};
+  }
+  if (link.kind == LinkKind::pcie) {
+    return {SuspectKind::uplink, "uplink" + range_list(below_b),
+            fmt::format("the PCIe uplink of GPU{} {}", below_b.size() > 1 ? "s" : "",
+                        range_list(below_b)),
+            below_b};
+  }
+  const int first = a.numa.value_or(link.a);
+  const int second = b.numa.value_or(link.b);
+  return {SuspectKind::socket, fmt::format("numa{}-{}", first, second),
+          fmt::format("the link between NUMA {} and {}", first, second)};
+}
+
+Suspect endpoint_suspect(const Endpoint& end) {
+  Suspect suspect{SuspectKind::endpoint, end.id, end.name};
+  if (end.gpu) suspect.gpus = {*end.gpu};
+  return suspect;
+}
+
+// It explains only itself, so every bad sample has a culprit.
+Suspect own_suspect(const Sample& sample) {
+  if (sample.local || sample.with_host()) {
+    const Endpoint& end = sample.from.id.empty() ? sample.to : sample.from;
+    if (!end.id.empty()) return endpoint_suspect(end);
+    return {SuspectKind::socket, "host", "host memory"};
+  }
+  if (sample.from.gpu && sample.to.gpu) {
+    return pair_suspect(SuspectKind::pair, *sample.from.gpu, *sample.to.gpu);
+  }
+  const bool ordered = sample.from.id < sample.to.id;
+  const Endpoint& a = ordered ? sample.from : sample.to;
+  const Endpoint& b = ordered ? sample.to : sample.from;
+  return {SuspectKind::pair, a.id + "-" + b.id, fmt::format("{} with {}", a.name, b.name)};
+}
+
+// A link is cleared by a good copy that crossed it faster than any bad one. A slower good copy
+// says nothing, since another hop may have limited it.
+bool is_cleared(SuspectKind kind, const Samples& uses) {
+  const auto bad = std::ranges::count_if(uses, &Sample::is_bad);
+  if (kind >= SuspectKind::endpoint) return 4 * bad < 3 * count_of(uses);
+  double fastest_bad = 0;
+  for (const Sample* sample : uses) {
+    if (sample->is_bad()) fastest_bad = std::max(fastest_bad, sample->speed);
+  }
+  return std::ranges::any_of(uses, [&](const Sample* sample) {
+    return !sample->is_bad() && sample->speed > 1.25 * fastest_bad;
+  });
+}
+
+class Lineup {
+ public:
+  explicit Lineup(const Topology* topology) {
+    if (!topology) return;
+    for (const Link& link : topology->links()) links_.push_back(link_suspect(*topology, link));
+  }
+
+  void add(const Sample& sample) {
+    const Suspect own = own_suspect(sample);
+    if (sample.is_bad()) candidate(own).explains.push_back(&sample);
+    if (sample.local) return;
+    if (!sample.from.id.empty()) use(endpoint_suspect(sample.from), sample, true);
+    if (!sample.to.id.empty()) use(endpoint_suspect(sample.to), sample, false);
+    // What is slower than its like has a cause of its own, even on a node that is slow throughout.
+    if (!sample.is_bad() || sample.basis == Basis::route) {
+      use({SuspectKind::node, "node", "the whole node"}, sample, true);
+    }
+    if (!sample.path) return;
+    for (const Step step : sample.path->route.steps) {
+      use(on_node(links_[step.link], sample.node), sample, step.forward);
+    }
+  }
+
+  std::vector<Candidate> uncleared() {
+    std::vector<Candidate> found;
+    for (auto& [key, each] : candidates_) {
+      for (const auto& [group, uses] : each.uses) {
+        each.users += count_of(uses);
+        if (is_cleared(each.part.kind, uses)) continue;
+        for (const Sample* sample : uses) {
+          if (sample->is_bad()) each.explains.push_back(sample);
+        }
+      }
+      each.explains = sorted_unique(std::move(each.explains));
+      if (!each.explains.empty()) found.push_back(std::move(each));
+    }
+    return found;
+  }
+
+ private:
+  static Suspect on_node(Suspect part, const std::string& node) {
+    if (node.empty()) return part;
+    part.id += "@" + printable(node);
+    part.name += " of " + printable(node);
+    return part;
+  }
+
+  Candidate& candidate(const Suspect& part) {
+    const auto [entry, is_new] = candidates_.try_emplace({part.kind, part.id});
+    if (is_new) entry->second.part = part;
+    return entry->second;
+  }
+
+  void use(const Suspect& part, const Sample& sample, bool forward) {
+    const bool on_fabric = part.kind == SuspectKind::endpoint && sample.on_fabric();
+    candidate(part).uses[{sample.matrix, forward, on_fabric}].push_back(&sample);
+  }
+
+  std::vector<Suspect> links_;
+  std::map<std::pair<SuspectKind, std::string>, Candidate> candidates_;
+};
+
+// Among parts that explain as much, a wire before a pair or a GPU, and then the least used.
+bool is_likelier(const Candidate& a, const Candidate& b) {
+  const auto order = [](const Candidate& each) {
+    return std::tuple(-count_of(each.explains), std::max(each.part.kind, SuspectKind::socket),
+                      each.users, each.part.kind);
+  };
+  return order(a) < order(b);
+}
+
+}  // namespace
+
+std::vector<Culprit> blame(const std::vector<Sample>& samples, const Topology* topology) {
+  if (std::ranges::none_of(samples, &Sample::is_bad)) return {};
+  Lineup lineup(topology);
+  for (const Sample& sample : samples) {
+    if (sample.status != Status::unchecked) lineup.add(sample);
+  }
+  std::vector<Candidate> candidates = lineup.uncleared();
+  std::vector<Culprit> culprits;
+  while (!candidates.empty()) {
+    const Candidate& best = *std::min_element(candidates.begin(), candidates.end(), is_likelier);
+    Culprit culprit{best.part, best.explains};
+    for (const Candidate& other : candidates) {
+      if (&other != &best && other.part.kind <= SuspectKind::socket && other.users == best.users &&
+          other.explains == best.explains) {
+        culprit.lookalikes.push_back(other.part);
+      }
+    }
+    for (Candidate& other : candidates) {
+      std::erase_if(other.explains, [&](const Sample* sample) {
+        return std::binary_search(culprit.samples.begin(), culprit.samples.end(), sample);
+      });
+    }
+    std::erase_if(candidates, [](const Candidate& each) { return each.explains.empty(); });
+    culprits.push_back(std::move(culprit));
+  }
+  return culprits;
+}
+
+}  // namespace gputopo::measured

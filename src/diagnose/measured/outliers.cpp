@@ -1,0 +1,182 @@
+// With no wiring to go by, a slow pair proves nothing: meshes and bridges make pairs differ by
+// design. But a design treats its GPUs alike, so these rules compare GPUs and not pairs.
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+#include "diagnose/measured/samples.hpp"
+#include "gputopo/gpu_models.hpp"
+#include "util/collections.hpp"
+#include "util/median.hpp"
+#include "util/text.hpp"
+
+namespace gputopo::measured {
+namespace {
+
+using Side = Endpoint Sample::*;
+/// Each end's samples, the fastest first.
+using Profiles = std::map<std::string, SampleGroup>;
+
+Profiles profiles_of(const SampleGroup& samples, Side side) {
+  Profiles profiles;
+  for (Sample* sample : samples) {
+    if (!(sample->*side).id.empty()) profiles[(sample->*side).id].push_back(sample);
+  }
+  for (auto& [id, own] : profiles) {
+    std::stable_sort(own.begin(), own.end(), [](auto* a, auto* b) { return a->speed > b->speed; });
+  }
+  return profiles;
+}
+
+std::optional<double> slot_peak(const Endpoint& end) {
+  const GpuModel* model = find_gpu_model(end.model);
+  if (!model) return std::nullopt;
+  return model->pcie.gbps();
+}
+
+// Less than this means a narrow or slow slot: a sixth of the card's own link, or PCIe 3 x2.
+double slot_floor(const Endpoint& end) { return std::max(2.0, slot_peak(end).value_or(0) / 6); }
+
+// An older or narrower card than the rest, which gets what its own link allows.
+bool is_lesser_card(const Sample& best, Side side, const Profiles& profiles) {
+  const auto own = slot_peak(best.*side);
+  return own && best.speed > *own / 2 && std::ranges::any_of(profiles, [&](const auto& other) {
+           return slot_peak(other.second.front()->*side) > own;
+         });
+}
+
+// The fast GPUs may be the only bridged ones: two of them, or four NVL cards.
+bool may_lack_a_bridge(const Sample& best, Side side, int fast_ends) {
+  if (best.with_host() || best.across_hosts || !best.has_peer_access()) return false;
+  const std::string model = lower((best.*side).model);
+  if (contains(model, "sxm")) return false;
+  if (can_fill_links(*best.matrix) && best.speed < slot_floor(best.*side)) return false;
+  return fast_ends <= (contains(model, "nvl") ? 4 : 2);
+}
+
+// Ends whose best figure is short even of the slower pairs among the rest.
+void judge_slow_ends(const SampleGroup& samples, Side side) {
+  const Profiles profiles = profiles_of(samples, side);
+  if (profiles.size() < 2) return;
+  std::vector<double> bests;
+  for (const auto& [id, own] : profiles) bests.push_back(own.front()->speed);
+  const double healthy = healthy_speed(bests);
+  std::set<std::string> slow;
+  for (const auto& [id, own] : profiles) {
+    if (own.front()->speed <= failing_share * healthy) slow.insert(id);
+  }
+  std::vector<double> rest;
+  for (Sample* sample : samples) {
+    if (slow.contains(sample->from.id) || slow.contains(sample->to.id)) continue;
+    rest.push_back(sample->speed);
+    if (sample->status == Status::unchecked) sample->status = Status::pass;
+  }
+  std::sort(rest.begin(), rest.end());
+  const bool by_best = rest.empty() || samples.front()->with_host();
+  const double reference = by_best ? healthy : rest[rest.size() / 4];
+  for (const std::string& id : slow) {
+    const SampleGroup& own = profiles.at(id);
+    const Sample& best = *own.front();
+    if (best.speed > failing_share * reference || is_lesser_card(best, side, profiles)) continue;
+    const bool unsure =
+        !rest.empty() && may_lack_a_bridge(best, side, count_of(profiles) - count_of(slow));
+    for (Sample* sample : own) {
+      compare(*sample, reference, Basis::like, unsure ? Status::warn : Status::fail);
+      sample->may_be_design = unsure;
+    }
+  }
+}
+
+// A few slow pairs where all the others are equal, as in a full mesh with a bad link.
+void judge_odd_pairs(const SampleGroup& samples) {
+  std::vector<double> speeds;
+  for (const Sample* sample : samples) speeds.push_back(sample->speed);
+  const double usual = median_of(speeds);
+  std::set<std::string> ends;
+  std::set<std::string> touched;
+  SampleGroup odd;
+  for (Sample* sample : samples) {
+    ends.insert({sample->from.id, sample->to.id});
+    if (sample->speed <= failing_share * usual) {
+      touched.insert({sample->from.id, sample->to.id});
+      odd.push_back(sample);
+    } else if (sample->speed < 0.8 * usual || sample->speed > 1.25 * usual) {
+      return;
+    }
+  }
+  if (2 * touched.size() > ends.size()) return;
+  for (Sample* sample : odd) compare(*sample, usual, Basis::like);
+}
+
+// Where pairs differ by design, each GPU's k-th best pair should still match the others' k-th best.
+void judge_profiles(const SampleGroup& samples) {
+  const Profiles profiles = profiles_of(samples, &Sample::from);
+  if (profiles.size() < 4) return;
+  const std::size_t peers = profiles.begin()->second.size();
+  if (std::ranges::any_of(profiles, [&](auto& own) { return own.second.size() != peers; })) return;
+  std::map<std::string, std::vector<std::pair<Sample*, double>>> short_of;
+  for (std::size_t rank = 0; rank < peers; ++rank) {
+    std::vector<double> speeds;
+    for (const auto& [id, own] : profiles) speeds.push_back(own[rank]->speed);
+    std::sort(speeds.begin(), speeds.end());
+    const double usual = speeds[(speeds.size() - 1) / 2];
+    for (const auto& [id, own] : profiles) {
+      if (own[rank]->speed <= failing_share * usual) short_of[id].emplace_back(own[rank], usual);
+    }
+  }
+  const auto doubt = [](Sample& sample, double usual) {
+    compare(sample, usual, Basis::like, Status::warn);
+    sample.may_be_design = true;
+  };
+  for (const auto& [id, shortfalls] : short_of) {
+    if (2 * shortfalls.size() > peers) {
+      for (const auto& [sample, usual] : shortfalls) doubt(*sample, usual);
+    } else if (short_of.size() == 2) {
+      for (Sample* sample : profiles.at(id)) {
+        if (short_of.contains(sample->to.id)) doubt(*sample, shortfalls.front().second);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void judge_outliers(const SampleGroup& samples) {
+  std::map<bool, SampleGroup> by_reach;
+  for (Sample* sample : samples) {
+    if (!sample->path) by_reach[sample->across_hosts].push_back(sample);
+  }
+  for (auto& [across_hosts, group] : by_reach) {
+    judge_slow_ends(group, &Sample::from);
+    judge_slow_ends(group, &Sample::to);
+    if (group.front()->with_host() || group.front()->is_latency()) continue;
+    std::erase_if(group, [](const Sample* sample) { return sample->is_bad(); });
+    if (group.empty()) continue;
+    judge_odd_pairs(group);
+    if (std::ranges::none_of(group, &Sample::is_bad)) judge_profiles(group);
+  }
+}
+
+std::optional<Finding> slow_throughout(const SampleGroup& samples) {
+  const Sample* best = nullptr;
+  for (const Sample* sample : samples) {
+    if (sample->across_hosts || !(sample->from.gpu || sample->to.gpu)) continue;
+    if (!best || sample->speed > best->speed) best = sample;
+  }
+  if (!best || best->known_peak() || !can_fill_links(*best->matrix)) return std::nullopt;
+  const Endpoint& gpu = best->from.gpu ? best->from : best->to;
+  const bool misses_nvlink = !best->with_host() && best->has_peer_access() &&
+                             contains(lower(gpu.model), "sxm") && best->speed < slot_peak(gpu);
+  if (!misses_nvlink && best->speed >= slot_floor(gpu)) return std::nullopt;
+  return Finding{
+      .id = "measured-slow-throughout",
+      .status = Status::warn,
+      .message = fmt::format("no copy in {} passes {} GB/s, which is slow for {}",
+                             in_quotes(best->matrix->name), figure(best->speed),
+                             misses_nvlink ? "GPUs with NVLink" : "a GPU in a full PCIe slot"),
+      .next_step = misses_nvlink ? "check the links with `nvidia-smi nvlink -s`"
+                                 : "check each slot's width and speed under load, and any risers"};
+}
+
+}  // namespace gputopo::measured

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gputopo/check.hpp"
+
+/// The stages of judging matrices: cells become samples, samples get verdicts, parts get the blame.
+namespace gputopo::measured {
+
+/// A figure at this share of its reference, or less, fails.
+constexpr double failing_share = 0.6;
+
+/// A GPU or a rank. Host memory has no id.
+struct Endpoint {
+  std::string id;
+  std::string name;
+  std::optional<int> gpu;
+  std::string model;
+};
+
+enum class Basis { like, route };
+
+struct Sample {
+  const MeasuredMatrix* matrix = nullptr;
+  const Cell* cell = nullptr;
+  Endpoint from;
+  Endpoint to;
+  /// Set where the topology tells how the data travels.
+  std::optional<CellPeak> path;
+  std::string node;  ///< Set where one node's topology stands for several.
+  bool local = false;
+  bool across_hosts = false;
+  /// GB/s, or the inverse of a latency. It is 0 for a sample that cannot be judged.
+  double speed = 0;
+
+  Status status = Status::unchecked;
+  Basis basis = Basis::like;
+  double reference = 0;  ///< The speed that a slow sample fell short of.
+  bool may_be_design = false;
+
+  bool is_bad() const { return status >= Status::warn; }
+  bool is_latency() const { return matrix->unit != Unit::gbps; }
+  bool with_host() const { return from.id.empty() || to.id.empty(); }
+  bool on_fabric() const { return path && path->route.on_fabric(); }
+  bool has_peer_access() const {
+    return matrix->peer_access.value_or(true) && cell->peer_access.value_or(true);
+  }
+  /// Unless it is assumed.
+  std::optional<double> known_peak() const {
+    if (!path || !path->peak || path->peak->origin == Origin::assumed) return std::nullopt;
+    return path->peak->gbps;
+  }
+};
+
+using SampleGroup = std::vector<Sample*>;
+
+/// Every cell that ran. Throws InputError if the results are of another machine.
+std::vector<Sample> samples_of(const MeasuredMatrix& matrix, const Topology* topology);
+
+/// Whether its messages are large enough, and alone enough, to fill a link.
+bool can_fill_links(const MeasuredMatrix& matrix);
+
+/// The median of the fastest tier, which holds even where most of the speeds are slow.
+double healthy_speed(std::vector<double> speeds);
+
+/// Gives a sample the verdict that its share of `reference` earns, unless it has a worse one.
+void compare(Sample& sample, double reference, Basis basis, Status at_worst = Status::fail);
+
+/// Judges one matrix's samples that have a path. Says whether any was held against its peak.
+bool judge_by_route(const SampleGroup& samples, const Topology& topology);
+
+/// Judges one matrix's samples whose wiring is unknown.
+void judge_outliers(const SampleGroup& samples);
+
+/// A warning if even the fastest copies are too slow for their GPUs, whatever the wiring.
+std::optional<Finding> slow_throughout(const SampleGroup& samples);
+
+enum class SuspectKind { slot, fabric_port, link, uplink, socket, pair, endpoint, node };
+
+struct Suspect {
+  SuspectKind kind = SuspectKind::node;
+  std::string id;
+  std::string name;
+  std::vector<int> gpus;
+};
+
+struct Culprit {
+  Suspect part;
+  std::vector<const Sample*> samples;  ///< The bad ones that it explains.
+  std::vector<Suspect> lookalikes;     ///< Parts that these results cannot tell from it.
+};
+
+/// Few parts that between them explain every bad sample.
+std::vector<Culprit> blame(const std::vector<Sample>& samples, const Topology* topology);
+
+}  // namespace gputopo::measured
