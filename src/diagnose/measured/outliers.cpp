@@ -32,7 +32,7 @@ Profiles profiles_of(const SampleGroup& samples, Side side) {
 std::optional<double> slot_peak(const Endpoint& end) {
   const GpuModel* model = find_gpu_model(end.model);
   if (!model) return std::nullopt;
-  return model->pcie.gbps();
+  return model->pcie.peak();
 }
 
 // Less than this means a narrow or slow slot: a sixth of the card's own link, or PCIe 3 x2.
