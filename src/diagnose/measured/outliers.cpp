@@ -2,6 +2,7 @@
 // design. But a design treats its GPUs alike, so these rules compare GPUs and not pairs.
 #include <fmt/format.h>
 
+#include <functional>
 #include <map>
 #include <set>
 
@@ -151,10 +152,11 @@ void judge_outliers(const SampleGroup& samples) {
     judge_slow_ends(group, &Sample::from);
     judge_slow_ends(group, &Sample::to);
     if (group.front()->with_host() || group.front()->is_latency()) continue;
-    std::erase_if(group, [](const Sample* sample) { return sample->is_bad(); });
+    const bool whole = std::erase_if(group, std::mem_fn(&Sample::is_bad)) == 0;
     if (group.empty()) continue;
     judge_odd_pairs(group);
-    if (std::ranges::none_of(group, &Sample::is_bad)) judge_profiles(group);
+    // What is left of a symmetric design, less its slow GPUs, is not symmetric.
+    if (whole && std::ranges::none_of(group, &Sample::is_bad)) judge_profiles(group);
   }
 }
 
