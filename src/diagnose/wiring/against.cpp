@@ -1,0 +1,325 @@
+// Compares a node with a known good one, host by host.
+
+#include <fmt/format.h>
+
+#include <array>
+#include <functional>
+
+#include "diagnose/wiring/match.hpp"
+#include "diagnose/wiring/rules.hpp"
+#include "util/text.hpp"
+
+namespace gputopo::wiring {
+namespace {
+
+constexpr int every_host = -1;
+
+// One host of a topology.
+struct Side {
+  Side(const Topology& whole, const Devices& all, int host) : topology(whole), devices(all) {
+    for (const Device& device : all.all()) {
+      if (host != every_host && device.host != host) continue;
+      gpus.push_back(&device);
+      if (device.links_known) wired.push_back(&device);
+    }
+    for (const Nic& nic : whole.nics()) {
+      if (!is_cluster_port(nic) || (host != every_host && whole.part(nic.part).host != host))
+        continue;
+      (nic.state == PortState::down ? ports_down : ports).push_back(&nic);
+    }
+  }
+
+  bool has_any(int Device::*links) const {
+    return std::ranges::any_of(wired, [&](const Device* device) { return device->*links > 0; });
+  }
+
+  const Topology& topology;
+  const Devices& devices;
+  DeviceGroup gpus, wired;
+  std::vector<const Nic*> ports, ports_down;
+};
+
+struct Comparison {
+  const Node& node;
+  Side found, expected;
+  Blame host;  // Empty where the node has one host.
+};
+
+// Names the expected GPUs that are not there, if both sides use the same addresses or numbers.
+std::string absent_gpus(const Comparison& sides) {
+  const auto address = [](const Side& side, const Device* device) {
+    const auto& bus_id = side.topology.part(device->gpu->part).bus_id;
+    return bus_id ? bus_id->str() : "";
+  };
+  for (const bool by_address : {true, false}) {
+    std::vector<std::string> absent;
+    for (const Device* wanted : sides.expected.gpus) {
+      const bool there = std::ranges::any_of(sides.found.gpus, [&](const Device* device) {
+        return by_address ? address(sides.found, device) == address(sides.expected, wanted)
+                          : device->gpu->index == wanted->gpu->index;
+      });
+      if (there) continue;
+      absent.push_back(by_address ? address(sides.expected, wanted) : blame(*wanted).part);
+    }
+    // A driver closes the gap in its numbers, so only a gap that stayed open tells anything.
+    const bool has_gap =
+        !sides.found.gpus.empty() &&
+        sides.found.gpus.back()->gpu->index - sides.found.gpus.front()->gpu->index >=
+            count_of(sides.found.gpus);
+    if (absent.size() + sides.found.gpus.size() == sides.expected.gpus.size() && !has(absent, "") &&
+        (by_address || has_gap)) {
+      return "; missing: " + join(absent, ", ");
+    }
+  }
+  return "";
+}
+
+void expect_gpus(const Comparison& sides, Verdicts& verdicts) {
+  const int found = count_of(sides.found.gpus), wanted = count_of(sides.expected.gpus);
+  if (found == wanted) return;
+  const auto counts = fmt::format(
+      "{} has {}, where {} expected", sides.host.part.empty() ? "the node" : sides.host.part,
+      counted(found, "GPU"), fmt::format("{} {}", wanted, wanted == 1 ? "is" : "are"));
+  if (found > wanted) {
+    verdicts.add(Status::warn, sides.host, counts, "See that --expect names the right machine.");
+  } else if (found + sides.node.hidden_gpus() >= wanted) {
+    verdicts.add(Status::unchecked, sides.host, counts + "; the rest are hidden from this check",
+                 "Check from outside the container or job, with every GPU in view.");
+  } else {
+    verdicts.add(Status::fail, sides.host, counts + absent_gpus(sides),
+                 "Look for the GPU with 'lspci' and in 'dmesg'. A dump made inside a job may show "
+                 "only the job's GPUs.");
+  }
+}
+
+void expect_models(const Comparison& sides, Verdicts& verdicts) {
+  const auto lacks_arch = [](const Device* device) { return device->gpu->arch.empty(); };
+  if (sides.found.gpus.empty() || sides.expected.gpus.empty() ||
+      std::ranges::any_of(sides.found.gpus, lacks_arch) ||
+      std::ranges::any_of(sides.expected.gpus, lacks_arch)) {
+    return verdicts.add(Status::unchecked, {}, "one of the sources does not name its GPUs");
+  }
+  DeviceGroup odd;
+  for (const Device* device : sides.found.gpus) {
+    const auto same = [&](const Device* other) { return other->gpu->arch == device->gpu->arch; };
+    if (std::ranges::none_of(sides.expected.gpus, same)) odd.push_back(device);
+  }
+  if (odd.empty()) return;
+  verdicts.add(Status::warn, blame(odd),
+               fmt::format("the architecture of {} is {}, where {} is expected", blame(odd).part,
+                           printable(odd.front()->gpu->arch),
+                           printable(sides.expected.gpus.front()->gpu->arch)),
+               "See that --expect names the right machine.");
+}
+
+LinkCounts link_counts(const Side& side, bool presence_only, bool with_cpu_links) {
+  LinkCounts counts(count_of(side.wired));
+  for (int a = 0; a < counts.size(); ++a) {
+    const Device& device = *side.wired[a];
+    for (int b = 0; b < counts.size(); ++b) {
+      const int links = a == b ? device.switch_links + (with_cpu_links ? device.cpu_links : 0)
+                               : side.devices.links_between(device, *side.wired[b]);
+      counts(a, b) = presence_only ? std::min(links, 1) : links;
+    }
+  }
+  return counts;
+}
+
+class LinkComparison {
+ public:
+  LinkComparison(const Comparison& sides, Verdicts& verdicts)
+      : found_(sides.found),
+        expected_(sides.expected),
+        verdicts_(verdicts),
+        presence_only_(std::ranges::any_of(found_.wired, &Device::counts_assumed) ||
+                       std::ranges::any_of(expected_.wired, &Device::counts_assumed)),
+        // Most formats leave out the links to CPUs.
+        with_cpu_links_(found_.has_any(&Device::cpu_links)),
+        match_(match_gpus(link_counts(found_, presence_only_, with_cpu_links_),
+                          link_counts(expected_, presence_only_, with_cpu_links_))) {}
+
+  void run() {
+    for (int a = 0; a < count_of(found_.wired); ++a) {
+      if (match_.place[a] < 0) continue;
+      compare_own(*found_.wired[a], *expected_.wired[match_.place[a]]);
+      for (int b = 0; b < a; ++b) {
+        if (match_.place[b] >= 0) compare_pair(a, b);
+      }
+    }
+    if (presence_only_) unchecked("one of the sources does not count the links of a pair");
+    if (!with_cpu_links_ && expected_.has_any(&Device::cpu_links)) {
+      unchecked("the source lists no links between GPUs and CPUs");
+    }
+  }
+
+ private:
+  void unchecked(const char* reason) { verdicts_.add(Status::unchecked, {}, reason, live_advice); }
+
+  bool lacks(int count, int wanted) const {
+    return count < wanted && !(presence_only_ && count > 0);
+  }
+
+  void compare_own(const Device& device, const Device& wanted) {
+    // A matrix of two GPUs cannot tell a switch from a bridge.
+    const bool bridged_instead =
+        found_.wired.size() == 2 && device.peer_links >= wanted.switch_links;
+    if (lacks(device.switch_links, wanted.switch_links) && !bridged_instead) {
+      report(blame(device), " to the NVSwitches", device.switch_links, wanted.switch_links);
+    }
+    if (with_cpu_links_ && lacks(device.cpu_links, wanted.cpu_links)) {
+      report(blame(device), " to its CPU", device.cpu_links, wanted.cpu_links);
+    }
+  }
+
+  void compare_pair(int a, int b) {
+    const Device& first = *found_.wired[a];
+    const Device& second = *found_.wired[b];
+    const int wanted = expected_.devices.links_between(*expected_.wired[match_.place[a]],
+                                                       *expected_.wired[match_.place[b]]);
+    const int count = std::max(found_.devices.links_between(first, second),
+                               std::min(first.switch_links, second.switch_links));
+    if (lacks(count, wanted)) report(blame(first, second), "", count, wanted);
+  }
+
+  void report(const Blame& blamed, std::string_view far_end, int count, int wanted) {
+    verdicts_.add(
+        Status::fail, blamed,
+        fmt::format("{} has {} of the {} expected{}{}", blamed.part, count, counted(wanted, "link"),
+                    far_end, match_.proven ? "" : ", by the best match of GPUs that was found"),
+        link_advice);
+  }
+
+  const Side& found_;
+  const Side& expected_;
+  Verdicts& verdicts_;
+  bool presence_only_, with_cpu_links_;
+  Match match_;
+};
+
+void expect_links(const Comparison& sides, Verdicts& verdicts) {
+  if (sides.expected.wired.size() < sides.expected.gpus.size() || sides.expected.gpus.empty()) {
+    return verdicts.add(Status::unchecked, {},
+                        "the expected machine does not show its GPUs' links");
+  }
+  if (sides.found.wired.size() < sides.found.gpus.size()) {
+    verdicts.add(Status::unchecked, {}, "the source does not show the links of every GPU",
+                 live_advice);
+  }
+  if (sides.found.gpus.size() < sides.expected.gpus.size()) {
+    verdicts.add(Status::unchecked, {},
+                 "the links of GPUs that are not in view cannot be compared");
+  }
+  if (!sides.found.wired.empty()) LinkComparison(sides, verdicts).run();
+}
+
+std::string absent_ports(const Comparison& sides) {
+  std::vector<std::string> names;
+  for (const Nic* nic : sides.found.ports_down) names.push_back(printable(nic->name));
+  if (!names.empty()) return "; down: " + join(names, ", ");
+  for (const Nic* wanted : sides.expected.ports) {
+    const auto same = [&](const Nic* nic) { return nic->name == wanted->name; };
+    if (std::ranges::none_of(sides.found.ports, same)) names.push_back(printable(wanted->name));
+  }
+  const bool names_agree = names.size() + sides.found.ports.size() == sides.expected.ports.size();
+  return names_agree ? "; by name, it lacks " + join(names, ", ") : "";
+}
+
+void expect_nics(const Comparison& sides, Verdicts& verdicts) {
+  const int found = count_of(sides.found.ports), wanted = count_of(sides.expected.ports);
+  const bool lists_all = sides.node.evidence.capture || !sides.found.ports_down.empty();
+  if (wanted == 0 || (found == 0 && !lists_all)) {
+    return verdicts.add(Status::unchecked, {}, "one of the sources lists no RDMA port");
+  }
+  if (found >= wanted) return;
+  // A catalog machine's optional storage ports have assumed speeds.
+  const auto needed = std::ranges::count_if(
+      sides.expected.ports, [](const Nic* nic) { return !nic->peak || has_known_speed(*nic); });
+  // A dump lists only the ports that its job used, so a large gap in one proves no fault.
+  const bool sure =
+      found < needed ? lists_all || 2 * found > needed : found > needed && found + 1 == wanted;
+  verdicts.add(sure ? Status::fail : Status::warn, sides.host,
+               fmt::format("{} has {} of the {} expected{}",
+                           sides.host.part.empty() ? "the node" : sides.host.part, found,
+                           counted(wanted, "working RDMA port"), absent_ports(sides)),
+               "Look for the NIC with 'lspci' and 'ibstat'. A dump may list only the ports that "
+               "its job used.");
+}
+
+// Pairs the ports off in order of speed, since their names may differ.
+void expect_nic_speeds(const Comparison& sides, Verdicts& verdicts) {
+  const auto by_speed = [](std::vector<const Nic*> ports) {
+    std::erase_if(ports, [](const Nic* nic) { return !has_known_speed(*nic); });
+    std::ranges::stable_sort(ports, std::greater{}, [](const Nic* nic) { return nic->peak->gbps; });
+    return ports;
+  };
+  const auto found = by_speed(sides.found.ports), wanted = by_speed(sides.expected.ports);
+  if (wanted.empty() || found.size() < wanted.size()) {
+    return verdicts.add(Status::unchecked, {}, "the speeds of some expected ports are not known");
+  }
+  // Where even the best port is slower, the node has another network and not a bad cable.
+  const bool same_network = found.front()->peak->gbps >= 0.9 * wanted.front()->peak->gbps;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const double share = found[i]->peak->gbps / wanted[i]->peak->gbps;
+    if (share >= 0.9) continue;
+    const Blame blamed = blame(sides.found.topology, *found[i]);
+    verdicts.add(same_network && share <= failing_share ? Status::fail : Status::warn, blamed,
+                 fmt::format("{} runs at {} GB/s, where {} is expected", blamed.part,
+                             figure(found[i]->peak->gbps), figure(wanted[i]->peak->gbps)),
+                 "See 'ibstat' or 'ethtool', then the cable and the switch port.");
+  }
+}
+
+std::vector<Comparison> pair_hosts(const Node& node, const Topology& expected,
+                                   const Devices& wanted) {
+  const int hosts = count_of(node.topology.hosts()), wanted_hosts = count_of(expected.hosts());
+  std::vector<Comparison> pairs;
+  for (int host = 0; host < hosts; ++host) {
+    const Side found(node.topology, node.devices, host);
+    int other = hosts == wanted_hosts ? host : 0;
+    // Some sources show a whole rack as one host.
+    if (hosts == 1 && found.gpus.size() > Side(expected, wanted, 0).gpus.size()) other = every_host;
+    Blame name;
+    if (hosts > 1) name = {fmt::format("host{}", host), fmt::format("host {}", host), {}};
+    pairs.push_back({node, found, Side(expected, wanted, other), name});
+  }
+  return pairs;
+}
+
+}  // namespace
+}  // namespace gputopo::wiring
+
+namespace gputopo {
+
+std::vector<Finding> check_against(const NodeEvidence& node, const Topology& expected) {
+  using namespace wiring;
+  struct Rule {
+    std::string_view name;
+    void (*compare)(const Comparison&, Verdicts&);
+    const char* passed;
+  };
+  static constexpr std::array rules{
+      Rule{"expect-gpus", expect_gpus, "every host has the expected number of GPUs"},
+      Rule{"expect-model", expect_models, "every GPU has the expected architecture"},
+      Rule{"expect-link", expect_links, "every expected link is there"},
+      Rule{"expect-nics", expect_nics, "every host has the expected number of RDMA ports"},
+      Rule{"expect-nic-speed", expect_nic_speeds, "the ports have the expected speeds"},
+  };
+  const Node subject(node);
+  const Devices wanted(expected);
+  const auto pairs = pair_hosts(subject, expected, wanted);
+  std::vector<Finding> findings;
+  for (const Rule& rule : rules) {
+    Verdicts verdicts(subject, rule.name, findings);
+    for (const Comparison& sides : pairs) rule.compare(sides, verdicts);
+    verdicts.else_pass(rule.passed);
+  }
+  if (pairs.size() > 1 && pairs.size() < expected.hosts().size()) {
+    Verdicts(subject, "expect-hosts", findings)
+        .add(Status::warn, {},
+             fmt::format("the source shows {} hosts of {}", pairs.size(), expected.hosts().size()),
+             "If it should show them all, look for the hosts that are missing.");
+  }
+  return findings;
+}
+
+}  // namespace gputopo

@@ -1,0 +1,258 @@
+// The rules for NVLink, xGMI and C2C links, where a GPU's siblings are the only yardstick.
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <map>
+
+#include "diagnose/wiring/rules.hpp"
+#include "gputopo/gpu_models.hpp"
+#include "util/text.hpp"
+
+namespace gputopo::wiring {
+namespace {
+
+constexpr int links_in_mi250_package = 4;
+
+bool lists_links(const Node& node) {
+  return std::ranges::any_of(node.devices.all(), [](const Device& d) { return d.links() > 0; });
+}
+
+bool knows_all_links(const Node& node) {
+  return std::ranges::all_of(node.devices.all(), &Device::links_known);
+}
+
+// Ends a rule that has nothing to judge where there are no links, or none that are known.
+void conclude_links(const Node& node, Verdicts& verdicts, std::string evidence) {
+  if (!knows_all_links(node)) {
+    DeviceGroup unknown;
+    for (const Device& device : node.devices.all()) {
+      if (!device.links_known) unknown.push_back(&device);
+    }
+    verdicts.else_unchecked("the source does not show the links of " + blame(unknown).part,
+                            live_advice);
+  }
+  if (!lists_links(node)) verdicts.else_unchecked("the source lists no NVLink or xGMI link");
+  verdicts.else_pass(std::move(evidence));
+}
+
+int most(const DeviceGroup& group, int Device::*field) {
+  int highest = 0;
+  for (const Device* device : group) highest = std::max(highest, device->*field);
+  return highest;
+}
+
+// Cards have as many bridges as their owner fitted. A baseboard's links are all meant to be up.
+bool is_on_baseboard(const DeviceGroup& group) {
+  return most(group, &Device::switch_links) > 0 || most(group, &Device::cpu_links) > 0 ||
+         most(group, &Device::peers) > 1 || contains(group.front()->gpu->model, "SXM");
+}
+
+// Links to a switch or a CPU do not depend on which other GPUs the source shows.
+void compare_own_links(const DeviceGroup& group, int Device::*field, std::string_view far_end,
+                       Verdicts& verdicts) {
+  const int full = most(group, field);
+  for (const Device* device : group) {
+    const int count = device->*field;
+    if (count == full) continue;
+    const bool maybe_another_model = device->links() == 0 && device->gpu->model.empty() &&
+                                     device->gpu->arch.empty() && group.size() < 4;
+    const bool sure = !maybe_another_model && !(device->counts_assumed && count > 0);
+    verdicts.add(sure ? Status::fail : Status::warn, blame(*device),
+                 fmt::format("GPU {} has {} to {}, where its siblings have {}", device->gpu->index,
+                             counted(count, "link"), far_end, full),
+                 link_advice);
+  }
+}
+
+// What should have equal numbers of links in a mesh: a GPU, or both dies of an MI250, which differ
+// by design.
+struct MeshUnit {
+  DeviceGroup dies;
+  int links = 0;  // To other units.
+};
+
+std::vector<MeshUnit> mesh_units(const Node& node, const DeviceGroup& group, Verdicts& verdicts) {
+  const Gpu& first = *group.front()->gpu;
+  const bool packaged =
+      first.vendor == Vendor::amd && (first.arch.empty() || first.arch == "gfx90a");
+  std::vector<MeshUnit> units;
+  std::vector<bool> taken(group.size());
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    if (taken[i]) continue;
+    MeshUnit unit{{group[i]}, group[i]->peer_links};
+    for (std::size_t j = i + 1; packaged && j < group.size() && unit.dies.size() == 1; ++j) {
+      const int inside = node.devices.links_between(*group[i], *group[j]);
+      if (taken[j] || inside < links_in_mi250_package - 1 || group[i]->peers < 2) continue;
+      taken[j] = true;
+      unit.dies.push_back(group[j]);
+      unit.links += group[j]->peer_links - 2 * inside;
+      if (inside >= links_in_mi250_package) continue;
+      verdicts.add(Status::fail, blame(*group[i], *group[j]),
+                   fmt::format("the two dies of an MI250, {}, have {} links of {}",
+                               blame(unit.dies).part, inside, links_in_mi250_package),
+                   link_advice);
+    }
+    units.push_back(std::move(unit));
+  }
+  return units;
+}
+
+// Part of a mesh is uneven too, so a gap is a fault only where the whole board is in view.
+bool shows_whole_board(const DeviceGroup& group, int full) {
+  const int to_cpu = most(group, &Device::cpu_links);
+  if (!std::has_single_bit(group.size()) && to_cpu == 0) return false;
+  const GpuModel* model = find_gpu_model(group.front()->gpu->model);
+  if (!model) model = find_gpu_family(group.front()->gpu->arch);
+  return group.size() >= 8 || (model && full + to_cpu >= model->link_count);
+}
+
+void compare_mesh(const Node& node, const DeviceGroup& group, Verdicts& verdicts) {
+  const auto units = mesh_units(node, group, verdicts);
+  const int full = std::ranges::max(units, {}, &MeshUnit::links).links;
+  DeviceGroup lacking;
+  std::vector<int> counts;
+  for (const MeshUnit& unit : units) {
+    if (unit.links == full) continue;
+    lacking.insert(lacking.end(), unit.dies.begin(), unit.dies.end());
+    counts.push_back(unit.links);
+  }
+  if (lacking.empty()) return;
+  if (node.hidden_gpus() > 0 || !node.observed(Sign::gpu_unreachable).empty() ||
+      !knows_all_links(node)) {
+    verdicts.add(Status::unchecked, {}, "links to GPUs that are out of view cannot be counted",
+                 "Check from outside the container or job, with every GPU in view.");
+    return;
+  }
+  const bool one_gap = counts.size() == 2 && counts[0] == counts[1];
+  const bool sure = one_gap && units.size() >= 4 && counts[0] > 0 && is_on_baseboard(group) &&
+                    std::ranges::none_of(group, &Device::counts_assumed) &&
+                    shows_whole_board(group, full);
+  const bool is_link = one_gap && lacking.size() == 2;
+  verdicts.add(
+      sure ? Status::fail : Status::warn,
+      is_link ? blame(*lacking[0], *lacking[1]) : blame(lacking),
+      fmt::format("the links from {} to other {} number {}, where the rest have {}{}",
+                  blame(lacking).part, units.size() < group.size() ? "packages" : "GPUs",
+                  comma_list(sorted_unique(counts)), full,
+                  sure ? "" : "; this may be by design, or the source may show only some GPUs"),
+      sure ? link_advice : expect_advice);
+}
+
+}  // namespace
+
+void check_self_links(const Node& node, Verdicts& verdicts) {
+  for (const Observation* seen : node.observed(Sign::link_to_self)) {
+    const Device* device = node.devices.at(seen->part);
+    const Blame blamed = device ? blame(*device) : Blame{};
+    verdicts.add(Status::fail, blamed,
+                 fmt::format("{} has {} pointing at their own GPU, and not at a peer",
+                             device ? blamed.part : "a GPU", counted(seen->count, "link")),
+                 "Compare with 'nvidia-smi nvlink -R'. In a virtual machine, ask the provider for "
+                 "a topology file that matches the GPUs' addresses.");
+  }
+  conclude_links(node, verdicts, "no link points at its own GPU");
+}
+
+void check_one_sided_links(const Node& node, Verdicts& verdicts) {
+  for (const Observation* seen : node.observed(Sign::link_one_sided)) {
+    const Device* from = node.devices.at(seen->part);
+    const Device* to = node.devices.at(seen->other);
+    if (!from || !to) continue;
+    verdicts.add(
+        to->links_known ? Status::fail : Status::unchecked, blame(*from, *to),
+        fmt::format("GPU {} lists {} to GPU {} that GPU {} does not list back", from->gpu->index,
+                    counted(seen->count, "link"), to->gpu->index, to->gpu->index),
+        link_advice);
+  }
+  conclude_links(node, verdicts, "no link is listed by only one of its two GPUs");
+}
+
+void check_link_counts(const Node& node, Verdicts& verdicts) {
+  std::vector<int> totals;
+  for (const DeviceGroup& group : node.devices.siblings()) {
+    if (group.size() < 2) continue;
+    compare_own_links(group, &Device::switch_links, "the NVSwitches", verdicts);
+    compare_own_links(group, &Device::cpu_links, "its CPU", verdicts);
+    compare_mesh(node, group, verdicts);
+    for (const Device* device : group) totals.push_back(device->links());
+  }
+  if (lists_links(node) && totals.empty()) {
+    verdicts.else_unchecked("no GPU has a sibling to compare its links with", expect_advice);
+  }
+  if (std::ranges::any_of(node.devices.all(), &Device::counts_assumed)) {
+    verdicts.else_unchecked("the source tells which GPUs are linked, but not by how many links",
+                            live_advice);
+  }
+  conclude_links(node, verdicts,
+                 fmt::format("no GPU lacks links that its siblings have; each has {}",
+                             range_list(sorted_unique(totals))));
+}
+
+void check_inactive_links(const Node& node, Verdicts& verdicts) {
+  std::map<const Device*, std::int64_t> down;
+  for (const Observation* seen : node.observed(Sign::links_inactive)) {
+    down[node.devices.at(seen->part)] += std::min<std::int64_t>(seen->count, 1 << 20);
+  }
+  const bool some_down = !down.empty();
+  const bool peer_lost = !node.observed(Sign::gpu_unreachable).empty();
+  for (const DeviceGroup& group : node.devices.siblings()) {
+    std::int64_t least = down[group.front()];
+    for (const Device* device : group) least = std::min(least, down[device]);
+    const bool on_board = is_on_baseboard(group);
+    for (const Device* device : group) {
+      if (down[device] == least) continue;
+      verdicts.add(on_board && !peer_lost ? Status::fail : Status::warn, blame(*device),
+                   fmt::format("GPU {} has {} down, where a sibling has {}", device->gpu->index,
+                               counted(down[device], "link"), least),
+                   link_advice);
+    }
+    if (least == 0 || (!on_board && most(group, &Device::peer_links) > 0)) continue;
+    verdicts.add(
+        Status::warn, blame(group),
+        fmt::format("{} are down on each of {}, which is by design {}", counted(least, "link"),
+                    blame(group).part, on_board ? "on some boards" : "if no bridge is fitted"),
+        expect_advice);
+  }
+  if (some_down && knows_all_links(node)) {
+    verdicts.else_pass("bridged cards leave equal numbers of links unused, as they do by design");
+  }
+  if (!driver_answered(node, Question::link_states)) {
+    verdicts.else_unchecked("the source does not tell of links that are down", live_advice);
+  }
+  conclude_links(node, verdicts, "the driver reports no link down");
+}
+
+void check_link_rates(const Node& node, Verdicts& verdicts) {
+  struct Rated {
+    const Device* device;
+    const Device* peer;  // Null for a switch.
+    double gbps;
+  };
+  std::vector<Rated> rated;
+  for (const Wiring& link : node.topology.description().wiring) {
+    if (link.kind != LinkKind::nvlink && link.kind != LinkKind::xgmi) continue;
+    if (!link.rate || link.rate->origin == Origin::assumed || link.count_assumed) continue;
+    const auto is_cpu = [&](PartId end) { return node.topology.part(end).kind == PartKind::numa; };
+    if (is_cpu(link.a) || is_cpu(link.b)) continue;
+    const Device* a = node.devices.at(link.a);
+    const Device* b = node.devices.at(link.b);
+    if (a || b) rated.push_back({a ? a : b, a ? b : nullptr, link.rate->gbps});
+  }
+  for (const Rated& link : rated) {
+    double best = 0;
+    for (const Rated& other : rated) {
+      if (other.gbps > best && other.device->is_like(*link.device)) best = other.gbps;
+    }
+    if (link.gbps > 0.9 * best) continue;
+    const Blame blamed = link.peer ? blame(*link.device, *link.peer) : blame(*link.device);
+    verdicts.add(link.gbps <= failing_share * best ? Status::fail : Status::warn, blamed,
+                 fmt::format("{} runs at {} GB/s a link, where its like run at {}", blamed.part,
+                             figure(link.gbps), figure(best)),
+                 link_advice);
+  }
+  if (rated.size() < 2) verdicts.else_unchecked("the source gives no link rates to compare");
+  verdicts.else_pass(fmt::format("the rates of {} agree", counted(count_of(rated), "connection")));
+}
+
+}  // namespace gputopo::wiring

@@ -1,0 +1,160 @@
+// The rules for network ports.
+
+#include <fmt/format.h>
+
+#include <map>
+#include <tuple>
+
+#include "diagnose/wiring/rules.hpp"
+#include "util/text.hpp"
+
+namespace gputopo::wiring {
+namespace {
+
+constexpr const char* port_advice =
+    "See 'ibstat' or 'ethtool', then the cable and the switch port.";
+
+enum class Nearness { same_switch, same_socket, far };
+
+PartId top_below_numa(const Topology& topology, PartId id) {
+  for (auto up = topology.part(id).parent; up && topology.part(*up).kind != PartKind::numa;
+       up = topology.part(id).parent) {
+    id = *up;
+  }
+  return id;
+}
+
+Nearness nearness(const Topology& topology, PartId a, PartId b) {
+  if (top_below_numa(topology, a) == top_below_numa(topology, b)) return Nearness::same_switch;
+  const Part& first = topology.part(topology.root_of(a));
+  const Part& second = topology.part(topology.root_of(b));
+  const bool same = &first == &second ||
+                    (first.host == second.host && first.package && first.package == second.package);
+  return same ? Nearness::same_socket : Nearness::far;
+}
+
+bool shares_switch_with_gpu(const Node& node, const Nic& nic) {
+  return std::ranges::any_of(node.devices.all(), [&](const Device& device) {
+    return nearness(node.topology, device.gpu->part, nic.part) == Nearness::same_switch;
+  });
+}
+
+// Nodes carry slower ports for storage. One is at fault only if the GPUs' set lacks it.
+void compare_ports(const Node& node, const std::vector<const Nic*>& ports, Verdicts& verdicts) {
+  double best = 0;
+  for (const Nic* nic : ports) best = std::max(best, nic->peak->gbps);
+  std::vector<const Nic*> slow;
+  for (const Nic* nic : ports) {
+    if (nic->peak->gbps < 0.9 * best) slow.push_back(nic);
+  }
+  const int host = node.topology.part(ports.front()->part).host;
+  const auto gpus = std::ranges::count(node.devices.all(), host, &Device::host);
+  const auto serves_evenly = [&](int count) { return gpus % count == 0 || count % gpus == 0; };
+  const int fast = count_of(ports) - count_of(slow);
+  const bool full_set = fast >= 2 && serves_evenly(fast);
+  if (full_set && (fast >= gpus || !serves_evenly(count_of(ports)))) return;
+  const bool sure = fast >= 3 && fast > count_of(slow) && serves_evenly(count_of(ports));
+  for (const Nic* nic : slow) {
+    const Blame blamed = blame(node.topology, *nic);
+    verdicts.add(sure && nic->peak->gbps <= failing_share * best ? Status::fail : Status::warn,
+                 blamed,
+                 fmt::format("{} runs at {} GB/s, against {} for {} like it", blamed.part,
+                             figure(nic->peak->gbps), figure(best), counted(fast, "port")),
+                 port_advice);
+  }
+}
+
+}  // namespace
+
+bool is_cluster_port(const Nic& nic) {
+  return nic.kind != NicKind::virtual_interface && nic.kind != NicKind::ethernet;
+}
+
+bool has_known_speed(const Nic& nic) { return nic.peak && nic.peak->origin != Origin::assumed; }
+
+void check_nic_states(const Node& node, Verdicts& verdicts) {
+  int up = 0, unknown = 0;
+  for (const Nic& nic : node.topology.nics()) {
+    if (nic.kind == NicKind::virtual_interface) continue;
+    if (nic.state == PortState::up) ++up;
+    if (!is_cluster_port(nic)) continue;
+    if (nic.state == PortState::unknown) ++unknown;
+    if (nic.state != PortState::down) continue;
+    const Blame blamed = blame(node.topology, nic);
+    verdicts.add(Status::warn, blamed, blamed.part + " is down, or has no cable by design",
+                 port_advice);
+  }
+  if (unknown > 0) {
+    verdicts.else_unchecked("the source lacks the state of " + counted(unknown, "port"),
+                            live_advice);
+  }
+  if (up == 0) verdicts.else_unchecked("the source shows no network port that is up");
+  verdicts.else_pass(counted(up, "port") + " up, and no RDMA port down");
+}
+
+void check_nic_speeds(const Node& node, Verdicts& verdicts) {
+  std::map<std::tuple<int, NicKind, int, bool>, std::vector<const Nic*>> alike;
+  int unrated = 0;
+  for (const Nic& nic : node.topology.nics()) {
+    if (!is_cluster_port(nic) || nic.state == PortState::down) continue;
+    if (!has_known_speed(nic)) {
+      ++unrated;
+      continue;
+    }
+    const Part& card = node.topology.part(nic.part);
+    alike[{card.host, nic.kind, card.pci_id.device, shares_switch_with_gpu(node, nic)}].push_back(
+        &nic);
+  }
+  int compared = 0;
+  for (const auto& [likeness, ports] : alike) {
+    if (ports.size() < 2) continue;
+    compared += count_of(ports);
+    compare_ports(node, ports, verdicts);
+  }
+  if (unrated > 0) {
+    verdicts.else_unchecked("the source lacks the speed of " + counted(unrated, "port"),
+                            live_advice);
+  }
+  if (compared == 0) verdicts.else_unchecked("no port has a like to compare with", expect_advice);
+  verdicts.else_pass(
+      fmt::format("of {} ports, none that the GPUs need is slower than its like", compared));
+}
+
+void check_nic_nearness(const Node& node, Verdicts& verdicts) {
+  const auto nics = node.topology.nics();
+  const bool has_cluster_ports = std::ranges::any_of(nics, is_cluster_port);
+  if (!has_cluster_ports || node.devices.all().empty()) {
+    return verdicts.else_unchecked("the source shows no GPU with an RDMA port to serve it");
+  }
+  if (!node.observed(Sign::virtual_machine).empty() ||
+      std::ranges::any_of(nics, [](const Nic& n) { return n.unplaced && is_cluster_port(n); })) {
+    return verdicts.else_unchecked("the source hides where the NICs sit");
+  }
+  std::map<Nearness, DeviceGroup> by_nearness;
+  for (const Device& device : node.devices.all()) {
+    Nearness nearest = Nearness::far;
+    for (const Nic& nic : nics) {
+      if (!is_cluster_port(nic) || nic.state == PortState::down) continue;
+      if (node.topology.part(nic.part).host != device.host) continue;
+      nearest = std::min(nearest, nearness(node.topology, device.gpu->part, nic.part));
+    }
+    by_nearness[nearest].push_back(&device);
+  }
+  const char* advice =
+      "Look for a NIC that is missing or down. If there is none, keep jobs that "
+      "span nodes on the other GPUs.";
+  if (const DeviceGroup& far = by_nearness[Nearness::far]; !far.empty()) {
+    verdicts.add(Status::warn, blame(far),
+                 fmt::format("no working NIC is on the socket of {}", blame(far).part), advice);
+  }
+  const DeviceGroup& beside = by_nearness[Nearness::same_socket];
+  if (!beside.empty() && by_nearness[Nearness::same_switch].size() > beside.size()) {
+    verdicts.add(Status::warn, blame(beside),
+                 fmt::format("no working NIC shares a PCIe switch with {}, unlike the other GPUs",
+                             blame(beside).part),
+                 advice);
+  }
+  verdicts.else_pass("every GPU has a NIC on its PCIe switch or its socket");
+}
+
+}  // namespace gputopo::wiring

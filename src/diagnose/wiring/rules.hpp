@@ -1,0 +1,90 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "diagnose/wiring/devices.hpp"
+#include "gputopo/check.hpp"
+
+/// The rules that need only a topology. docs/check-wiring.md lists them.
+namespace gputopo::wiring {
+
+/// A part at this share of its like, or less, fails.
+constexpr double failing_share = 0.6;
+
+/// What a finding blames. The default is the whole node.
+struct Blame {
+  std::string key;  ///< The end of the finding's id.
+  std::string part;
+  std::vector<int> gpus;
+};
+
+Blame blame(const Device& device);
+Blame blame(const Device& a, const Device& b);
+Blame blame(const DeviceGroup& devices);
+Blame blame(const Topology& topology, const Nic& nic);
+
+/// A node, as every rule sees it.
+struct Node {
+  explicit Node(const NodeEvidence& seen)
+      : evidence(seen), topology(seen.topology), devices(seen.topology) {}
+
+  std::vector<const Observation*> observed(Sign sign) const;
+  /// GPUs that the node has, but that the source could not look at.
+  int hidden_gpus() const;
+
+  const NodeEvidence& evidence;
+  const Topology& topology;
+  Devices devices;
+};
+
+/// Collects one rule's findings.
+class Verdicts {
+ public:
+  Verdicts(const Node& node, std::string_view rule, std::vector<Finding>& findings)
+      : source_(node.evidence.source), rule_(rule), findings_(findings), first_(findings.size()) {}
+
+  void add(Status status, Blame blamed, std::string message, std::string next_step = {});
+  /// These two speak for the whole node, and only if the rule has found nothing so far.
+  void else_pass(std::string evidence);
+  void else_unchecked(std::string reason, std::string next_step = {});
+
+ private:
+  const std::string& source_;
+  std::string_view rule_;
+  std::vector<Finding>& findings_;
+  std::size_t first_;
+};
+
+inline constexpr const char* link_advice =
+    "See the links with 'nvidia-smi nvlink -s' or 'amd-smi xgmi'. If a reboot does not bring them "
+    "back, have the GPU or its bridge reseated.";
+inline constexpr const char* live_advice = "Run 'gputopo check' on the node itself.";
+inline constexpr const char* expect_advice = "Compare with a good node by --expect.";
+
+void check_self_links(const Node& node, Verdicts& verdicts);
+void check_one_sided_links(const Node& node, Verdicts& verdicts);
+void check_link_counts(const Node& node, Verdicts& verdicts);
+void check_inactive_links(const Node& node, Verdicts& verdicts);
+void check_link_rates(const Node& node, Verdicts& verdicts);
+
+void check_gpu_count(const Node& node, Verdicts& verdicts);
+void check_unreachable_gpus(const Node& node, Verdicts& verdicts);
+void check_link_errors(const Node& node, Verdicts& verdicts);
+void check_fabric(const Node& node, Verdicts& verdicts);
+void check_peer_access(const Node& node, Verdicts& verdicts);
+
+void check_nic_states(const Node& node, Verdicts& verdicts);
+void check_nic_speeds(const Node& node, Verdicts& verdicts);
+void check_nic_nearness(const Node& node, Verdicts& verdicts);
+
+/// The driver's answer to a question that only NVML takes, for every GPU or not.
+enum class Question { link_states, link_errors, fabric, peer_access };
+bool driver_answered(const Node& node, Question question);
+
+/// Not a virtual interface, and not plain Ethernet, which often serves only to manage the node.
+bool is_cluster_port(const Nic& nic);
+bool has_known_speed(const Nic& nic);
+
+}  // namespace gputopo::wiring
