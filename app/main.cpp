@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
                               explore_command(),
                               report_command(),
                               measure_command(),
+                              check_command(),
                               capture_command(),
                               export_command(),
                           },

@@ -13,6 +13,7 @@ Command route_command();
 Command explore_command();
 Command report_command();
 Command measure_command();
+Command check_command();
 Command capture_command();
 Command export_command();
 

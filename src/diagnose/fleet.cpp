@@ -1,0 +1,217 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "diagnose/fleet_shape.hpp"
+#include "gputopo/check.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+// A group of more nodes is never odd, so its machines need not be kept.
+constexpr std::size_t most_odd_nodes = 1000;
+
+struct FleetNode {
+  std::string source;
+  std::vector<Finding> findings;
+  std::optional<std::size_t> group;  ///< None if it could not be read.
+  /// For naming its parts by their own numbers, should it turn out odd.
+  std::unique_ptr<const Machine> machine;
+};
+
+struct FleetGroup {
+  std::vector<std::size_t> members;
+  std::string description;
+};
+
+/// A group that is large enough to be a kind of machine.
+struct FleetKind {
+  std::size_t group = 0;
+  Topology topology;
+};
+
+std::unique_ptr<const Machine> wiring_only(const Topology& topology) {
+  Machine machine = topology.description();
+  for (Host& host : machine.hosts) {
+    host.cores = std::vector<CpuSet>();
+    host.l3_caches = std::vector<CpuSet>();
+  }
+  return std::make_unique<const Machine>(std::move(machine));
+}
+
+void drop_passes(std::vector<Finding>& findings) {
+  std::erase_if(findings, [](const Finding& each) { return each.status == Status::pass; });
+  findings.shrink_to_fit();
+}
+
+bool is_concern(const Finding& finding) { return finding.status >= Status::warn; }
+
+void append_findings(std::vector<Finding>& findings, std::vector<Finding> more) {
+  findings.insert(findings.end(), std::make_move_iterator(more.begin()),
+                  std::make_move_iterator(more.end()));
+}
+
+}  // namespace
+
+struct Fleet::State {
+  std::optional<Topology> expected;
+  std::vector<FleetNode> nodes;
+  std::vector<FleetGroup> groups;
+  std::map<std::uint64_t, std::size_t> group_of_shape;
+
+  std::size_t size_of(std::size_t group) const { return groups[group].members.size(); }
+  const FleetNode& first_of(std::size_t group) const { return nodes[groups[group].members[0]]; }
+
+  std::vector<std::size_t> groups_by_size() const;
+  Topology representative(std::size_t group) const;
+  std::vector<FleetKind> kinds() const;
+  std::vector<Finding> compare_odd(const FleetNode& node,
+                                   const std::vector<FleetKind>& kinds) const;
+  std::vector<Finding> compare(const FleetNode& node, const std::vector<FleetKind>& kinds) const;
+};
+
+std::vector<std::size_t> Fleet::State::groups_by_size() const {
+  std::vector<std::size_t> order(groups.size());
+  for (std::size_t group = 0; group < order.size(); ++group) order[group] = group;
+  std::ranges::stable_sort(order, std::greater{},
+                           [&](std::size_t group) { return size_of(group); });
+  return order;
+}
+
+Topology Fleet::State::representative(std::size_t group) const {
+  Machine machine = *first_of(group).machine;
+  machine.name = first_of(group).source;
+  return Topology(std::move(machine));
+}
+
+std::vector<FleetKind> Fleet::State::kinds() const {
+  std::vector<FleetKind> kinds;
+  for (const std::size_t group : groups_by_size()) {
+    const std::size_t size = size_of(group);
+    if (size < 2) break;
+    const std::size_t largest = kinds.empty() ? size : size_of(kinds[0].group);
+    Topology topology = representative(group);
+    const auto unrelated = [&](const FleetKind& kind) {
+      return of_other_models(topology, kind.topology);
+    };
+    if (size == largest || size > most_odd_nodes || (size >= 3 && 4 * size > largest) ||
+        (size >= 3 && std::ranges::all_of(kinds, unrelated))) {
+      kinds.push_back({group, std::move(topology)});
+    }
+  }
+  return kinds;
+}
+
+// Against the kind that it is nearest to, among the largest few with its GPU model.
+std::vector<Finding> Fleet::State::compare_odd(const FleetNode& node,
+                                               const std::vector<FleetKind>& kinds) const {
+  constexpr int most_kinds_tried = 4;
+  const NodeEvidence evidence{node.source, Topology(*node.machine), std::nullopt};
+  std::size_t nearest = kinds[0].group;
+  std::vector<Finding> differences;
+  int tried = 0;
+  for (const FleetKind& kind : kinds) {
+    if (of_other_models(evidence.topology, kind.topology)) continue;
+    std::vector<Finding> found = check_against(evidence, kind.topology);
+    std::erase_if(found, [](const Finding& each) { return !is_concern(each); });
+    if (tried == 0 || found.size() < differences.size()) {
+      nearest = kind.group;
+      differences = std::move(found);
+    }
+    if (++tried == most_kinds_tried) break;
+  }
+  const std::string& own = groups[*node.group].description;
+  const std::string& theirs = groups[nearest].description;
+  Finding odd{.id = "fleet-odd", .status = Status::warn, .source = node.source};
+  odd.message = fmt::format(
+      "it is unlike the {} nodes like {}: {}", size_of(nearest), first_of(nearest).source,
+      own == theirs ? "it has as many of each part, but their places, speeds or states differ"
+                    : fmt::format("it has {}, where they have {}", own, theirs));
+  odd.next_step = "compare the two with 'gputopo show -t', or waive this if it is meant to differ";
+  // A known good machine is a surer measure than the majority.
+  if (expected) differences.clear();
+  differences.push_back(std::move(odd));
+  return differences;
+}
+
+std::vector<Finding> Fleet::State::compare(const FleetNode& node,
+                                           const std::vector<FleetKind>& kinds) const {
+  const std::size_t group = node.group.value();
+  Finding finding{.id = "fleet-odd", .source = node.source};
+  if (std::ranges::find(kinds, group, &FleetKind::group) != kinds.end()) {
+    finding.status = Status::pass;
+    finding.message =
+        fmt::format("it is one of {} nodes with {}", size_of(group), groups[group].description);
+  } else if (!kinds.empty()) {
+    return compare_odd(node, kinds);
+  } else if (groups.size() == 1) {
+    finding.message = "no other node could be read, to compare it with";
+  } else {
+    finding.status = Status::warn;
+    finding.message = "no two nodes are alike; this one has " + groups[group].description;
+    finding.next_step = "name a known good machine with --expect";
+  }
+  return {finding};
+}
+
+Fleet::Fleet(std::optional<Topology> expected) : state_(std::make_unique<State>()) {
+  state_->expected = std::move(expected);
+}
+Fleet::Fleet(Fleet&& other) noexcept = default;
+Fleet& Fleet::operator=(Fleet&& other) noexcept = default;
+Fleet::~Fleet() = default;
+
+void Fleet::add(const NodeEvidence& node) {
+  State& state = *state_;
+  FleetNode kept{.source = node.source, .findings = check_node(node)};
+  if (state.expected) append_findings(kept.findings, check_against(node, *state.expected));
+  if (!state.nodes.empty()) drop_passes(kept.findings);
+
+  const auto [place, is_new] =
+      state.group_of_shape.try_emplace(shape_of(node.topology), state.groups.size());
+  if (is_new) state.groups.push_back({{}, describe_shape(node.topology)});
+  kept.group = place->second;
+  std::vector<std::size_t>& members = state.groups[place->second].members;
+  if (members.size() < most_odd_nodes) kept.machine = wiring_only(node.topology);
+  members.push_back(state.nodes.size());
+  state.nodes.push_back(std::move(kept));
+}
+
+void Fleet::add_unreadable(const std::string& source, const std::string& reason) {
+  const Finding finding{.id = "unreadable",
+                        .status = Status::unchecked,
+                        .source = source,
+                        .message = reason,
+                        .next_step = "save it again with 'gputopo capture'"};
+  state_->nodes.push_back({.source = source, .findings = {finding}});
+}
+
+std::vector<NodeGroup> Fleet::groups() const {
+  const std::vector<FleetKind> kinds = state_->kinds();
+  std::vector<NodeGroup> groups;
+  for (const std::size_t group : state_->groups_by_size()) {
+    const bool is_kind = std::ranges::find(kinds, group, &FleetKind::group) != kinds.end();
+    groups.push_back({state_->groups[group].description, {}, !is_kind && !kinds.empty()});
+    for (const std::size_t member : state_->groups[group].members) {
+      groups.back().sources.push_back(state_->nodes[member].source);
+    }
+  }
+  return groups;
+}
+
+std::vector<Finding> Fleet::findings() const {
+  if (state_->nodes.size() == 1) return state_->nodes[0].findings;
+  const std::vector<FleetKind> kinds = state_->kinds();
+  std::vector<Finding> findings;
+  for (const FleetNode& node : state_->nodes) {
+    std::vector<Finding> own = node.findings;
+    drop_passes(own);
+    if (node.group) append_findings(own, state_->compare(node, kinds));
+    append_findings(findings, std::move(own));
+  }
+  return findings;
+}
+
+}  // namespace gputopo
