@@ -18,7 +18,7 @@
 namespace gputopo::app {
 namespace {
 
-constexpr std::string_view no_gpu_id = "no-gpu";
+constexpr std::string_view no_gpu_id = "gpu-count";
 
 std::string check_format(const Arguments& arguments) {
   if (!arguments.has("--format")) {

@@ -132,6 +132,12 @@ std::vector<Finding> Fleet::State::compare_odd(const FleetNode& node,
   odd.next_step = "compare the two with 'gputopo show -t', or waive this if it is meant to differ";
   // A known good machine is a surer measure than the majority.
   if (expected) differences.clear();
+  for (Finding& difference : differences) {
+    difference.message =
+        fmt::format("against its {} peers, {}", size_of(nearest), difference.message);
+    // A format may leave out ports, but the peers show that this one lists them.
+    if (difference.id.starts_with("expect-nics")) difference.status = Status::fail;
+  }
   differences.push_back(std::move(odd));
   return differences;
 }

@@ -140,7 +140,7 @@ def test_a_live_machine_with_no_gpu_is_not_a_pass(gputopo):
     result = gputopo.json("check", env=env, status=3)
     assert result["status"] != "pass"
     assert "dgx-h100" not in names(result["findings"])
-    assert gputopo("check", "--waive", "no-gpu", env=env).stderr == ""
+    assert gputopo("check", "--waive", "gpu-count", env=env).stderr == ""
 
 
 def test_a_capture_gives_the_findings_of_its_live_machine(gputopo, nvml, tmp_path):
