@@ -1,0 +1,48 @@
+"""`check --measured` on real machines' matrices."""
+
+import pytest
+
+FOLDERS = ["nvbandwidth", "p2pBandwidthLatencyTest", "rocm-bandwidth-test", "transferbench"]
+SLOW_GPUS = {
+    "p2pBandwidthLatencyTest/faulty-mixed-three-slow-gpus.txt": [0, 3, 4],
+    "nvbandwidth/v0_11-p104-two-cards-at-x1.txt": [2, 3],
+    "rocm-bandwidth-test/gfx906-2gpu-one-slow.txt": [1],
+}
+
+
+@pytest.mark.parametrize(("name", "slow"), SLOW_GPUS.items())
+def test_names_the_slow_gpus_and_no_other(gputopo, corpus, name, slow):
+    findings = gputopo.json("check", "--measured", corpus / name, status=1)["findings"]
+    blamed = [(each["status"], each["gpus"]) for each in findings if each["gpus"]]
+    assert blamed == [("fail", [gpu]) for gpu in slow]
+
+
+def test_a_node_that_is_slow_throughout_does_not_pass(gputopo, corpus):
+    risers = corpus / "p2pBandwidthLatencyTest/faulty-gtx1070-x1-risers.txt"
+    statuses = {each["status"] for each in gputopo.json("check", "--measured", risers)["findings"]}
+    assert statuses == {"warn", "unchecked"}
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_no_other_file_fails(gputopo, corpus, folder):
+    others = [
+        path for path in (corpus / folder).iterdir() if f"{folder}/{path.name}" not in SLOW_GPUS
+    ]
+    assert others
+    for path in others:
+        gputopo("check", "--measured", path, status=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "machine"),
+    [
+        ("osu/pairs-mi250-4MiB.csv", "mi250"),
+        ("transferbench/mi250-8gcd-p2p-4M.txt", "mi250"),
+        ("rocm-bandwidth-test/mi250-8gcd-bidir-snipped.txt", "mi250"),
+        ("nvbandwidth/readme-8gpu-write-ce.txt", "dgx-a100"),
+        ("nvbandwidth/v0_4-h100-8gpu-read-ce.txt", "dgx-h100"),
+    ],
+)
+def test_healthy_results_pass_against_their_machine(gputopo, corpus, name, machine):
+    findings = gputopo.json("check", machine, "--measured", corpus / name)["findings"]
+    assert [each["status"] for each in findings if each["id"] == "measured-speed"] == ["pass"]
