@@ -107,6 +107,16 @@ bool shows_whole_board(const DeviceGroup& group, int full) {
   return group.size() >= 8 || (model && full + to_cpu >= model->link_count);
 }
 
+// Otherwise they are what the source shows of another island.
+bool joined_to_the_rest(const Node& node, const DeviceGroup& some, const DeviceGroup& group) {
+  for (const Device* device : some) {
+    for (const Device* other : group) {
+      if (!has(some, other) && node.devices.links_between(*device, *other) > 0) return true;
+    }
+  }
+  return false;
+}
+
 void compare_mesh(const Node& node, const DeviceGroup& group, Verdicts& verdicts) {
   const auto units = mesh_units(node, group, verdicts);
   const int full = std::ranges::max(units, {}, &MeshUnit::links).links;
@@ -127,7 +137,7 @@ void compare_mesh(const Node& node, const DeviceGroup& group, Verdicts& verdicts
   const bool one_gap = counts.size() == 2 && counts[0] == counts[1];
   const bool sure = one_gap && units.size() >= 4 && counts[0] > 0 && is_on_baseboard(group) &&
                     std::ranges::none_of(group, &Device::counts_assumed) &&
-                    shows_whole_board(group, full);
+                    shows_whole_board(group, full) && joined_to_the_rest(node, lacking, group);
   const bool is_link = one_gap && lacking.size() == 2;
   verdicts.add(
       sure ? Status::fail : Status::warn,

@@ -1,0 +1,206 @@
+"""The rules of `check` that need only a topology, and --expect."""
+
+import copy
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+MACHINES = sorted(p.stem for p in (Path(__file__).parents[2] / "catalog/machines").glob("*.json"))
+
+
+@pytest.fixture
+def check(gputopo):
+    """Gives the findings by id, after checking that the exit status tells whether one fails."""
+
+    def run(*words, fails=False, **options):
+        findings = gputopo.json("check", *words, status=int(fails), **options)["findings"]
+        return {finding["id"]: finding for finding in findings}
+
+    return run
+
+
+def having(findings, status):
+    return sorted(id for id, finding in findings.items() if finding["status"] == status)
+
+
+def exported(gputopo, name):
+    return json.loads(gputopo("export", "--format", "json", "-t", name).stdout)
+
+
+def renumbered(machine, rng):
+    """Shuffles each host's GPUs, and gives every pair of parts its own entry among the links."""
+    machine = copy.deepcopy(machine)
+    for host in machine["hosts"]:
+        old = [gpu["index"] for gpu in host["gpus"]]
+        new = dict(zip(old, rng.sample(old, len(old)), strict=True))
+        for gpu in host["gpus"]:
+            gpu["index"] = new[gpu["index"]]
+        host["links"] = [
+            link | {"pairs": [[new.get(end, end) for end in pair]]}
+            for link in host.get("links", [])
+            for pair in link["pairs"]
+        ]
+    return machine
+
+
+def gpu_ends(link):
+    return sorted(end for end in link["pairs"][0] if isinstance(end, int))
+
+
+def with_one_link_cut(machine, rng):
+    """Yields each damaged machine, with the GPUs at the ends of the link."""
+    for h, host in enumerate(renumbered(machine, rng)["hosts"]):
+        for position in range(len(host["links"])):
+            damaged = renumbered(machine, rng)
+            links = damaged["hosts"][h]["links"]
+            link = links[position]
+            if not gpu_ends(link):
+                continue
+            link["count"] -= 1
+            if link["count"] == 0:
+                links.remove(link)
+            yield damaged, gpu_ends(link)
+
+
+@pytest.mark.parametrize("name", MACHINES)
+def test_a_renumbered_catalog_machine_has_no_fault(gputopo, check, name):
+    machine = json.dumps(renumbered(exported(gputopo, name), random.Random(1)))
+    findings = check("-", "--expect", name, stdin=machine)
+    assert findings["expect-link"]["status"] == "pass"
+    assert not [id for id in having(findings, "warn") if id.startswith(("link", "gpu", "expect"))]
+
+
+@pytest.mark.parametrize("name", [name for name in MACHINES if name != "pcie-8gpu"])
+def test_a_cut_link_is_named_whatever_the_numbering(gputopo, check, name):
+    rng = random.Random(7)
+    cases = list(with_one_link_cut(exported(gputopo, name), rng))
+    assert cases
+    for damaged, ends in cases:
+        findings = check("-", "--expect", name, stdin=json.dumps(damaged), fails=True)
+        failed = [findings[id] for id in having(findings, "fail")]
+        assert [f["gpus"] for f in failed if f["id"].startswith("expect")] == [ends]
+        # With no good node to go by, an MI250's two dies cannot be told apart.
+        [alone] = [f["gpus"] for f in failed if f["id"].startswith("link-count")]
+        assert alone == ends or (name in ("mi250", "frontier") and set(ends) < set(alone))
+
+
+@pytest.mark.parametrize(
+    "name", ["dgx1-p100", "dgx1-v100", "mi250", "frontier", "mi300x", "summit"]
+)
+def test_part_of_a_healthy_mesh_has_no_faulty_link(gputopo, check, name):
+    rng = random.Random(3)
+    whole = exported(gputopo, name)
+    for _ in range(20):
+        machine = renumbered(whole, rng)
+        host = machine["hosts"][0]
+        host["gpus"] = rng.sample(host["gpus"], rng.randrange(2, len(host["gpus"])))
+        kept = {gpu["index"] for gpu in host["gpus"]}
+        host["links"] = [link for link in host["links"] if kept.issuperset(gpu_ends(link))]
+        findings = check("-", "--expect", name, stdin=json.dumps(machine), fails=True)
+        assert having(findings, "fail") == ["expect-gpus"], machine["hosts"][0]["links"]
+
+
+def test_a_missing_gpu_fails_by_its_address_and_its_links_are_not_blamed(gputopo, check):
+    machine = renumbered(exported(gputopo, "perlmutter"), random.Random(2))
+    host = machine["hosts"][0]
+    lost = host["gpus"].pop(1)
+    host["links"] = [link for link in host["links"] if lost["index"] not in gpu_ends(link)]
+    findings = check("-", "--expect", "perlmutter", stdin=json.dumps(machine), fails=True)
+    assert having(findings, "fail") == ["expect-gpus"]
+    assert lost["bus_id"] in findings["expect-gpus"]["message"]
+    assert findings["gpu-count"]["status"] == "warn"
+
+
+def test_nics_may_be_renamed_but_not_missing_down_or_slow(gputopo, check):
+    machine = exported(gputopo, "perlmutter")
+    nics = machine["hosts"][0]["nics"]
+    for number, nic in enumerate(nics):
+        nic["name"] = f"hsn{number}"
+
+    def against(**options):
+        return check("-", "--expect", "perlmutter", stdin=json.dumps(machine), **options)
+
+    assert against()["expect-nics"]["status"] == "pass"
+    nics[2]["peak"] = 12.5
+    assert having(against(fails=True), "fail") == ["expect-nic-speed:hsn2", "nic-speed:hsn2"]
+    nics[2]["state"] = "down"
+    assert against(fails=True)["nic-down:hsn2"]["status"] == "warn"
+    del nics[2]
+    assert having(against(fails=True), "fail") == ["expect-nics"]
+
+
+def test_what_a_source_does_not_record_is_unchecked(check):
+    findings = check("dgx-h100")
+    for id in ("link-errors", "link-inactive", "fabric", "peer-access", "gpu-unreachable"):
+        assert findings[id]["status"] == "unchecked"
+
+
+@pytest.mark.parametrize(
+    "machine",
+    ["cube-mesh", "nvswitch", "a100", "grace", "power9", "pcie", "vm", "mig", "forbidden-gpu"],
+)
+def test_a_healthy_driver_has_no_fault(check, nvml, machine):
+    assert not having(check(env=nvml(machine)), "fail")
+
+
+def test_gpus_that_a_container_hides_are_not_missing(check, nvml):
+    findings = check("--expect", "dgx1-v100", "--waive", "expect-nics", env=nvml("container"))
+    assert findings["expect-gpus"]["status"] == "unchecked"
+
+
+@pytest.mark.parametrize(
+    ("machine", "id", "status"),
+    [
+        ("down-link", "link-count:link0-1", "fail"),
+        ("down-link", "link-inactive:gpu1", "fail"),
+        ("miswired", "link-to-self:gpu0", "fail"),
+        ("miswired", "link-one-sided:link0-1", "fail"),
+        ("fabric-trouble", "fabric:gpu2", "fail"),
+        ("link-errors", "link-errors:gpu5", "warn"),
+        ("pcie", "peer-access", "warn"),
+        ("nvswitch", "fabric", "pass"),
+        ("nvswitch", "peer-access", "pass"),
+        ("cube-mesh", "link-inactive", "pass"),
+    ],
+)
+def test_what_the_driver_saw_is_judged(check, nvml, machine, id, status):
+    assert check(env=nvml(machine), fails=status == "fail")[id]["status"] == status
+
+
+def test_a_lost_gpu_fails_and_its_peers_do_not(check, nvml):
+    [id] = having(check(env=nvml("lost-gpu"), fails=True), "fail")
+    assert id.startswith("gpu-unreachable:")
+
+
+def test_real_links_that_point_at_their_own_gpu_fail(check, corpus):
+    findings = check(corpus / "nccl-xml/azure-ncv4-4xa100-selflinks.xml", fails=True)
+    assert having(findings, "fail") == [f"link-to-self:gpu{index}" for index in range(4)]
+
+
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ("hwloc-xml/nvidiaDGX2.xml", "dgx2"),
+        ("hwloc-xml/eas-tioga.xml", "frontier"),
+        ("nccl-xml/aws-p4d-24xl.topofile.xml", "dgx-a100"),
+        ("nccl-xml/dgx1-8xv100.xml", "dgx1-v100"),
+        ("nccl-xml/gb300-nvl72-1tray.xml", "gb200-nvl72"),
+        ("nccl-xml/gb300-nvl72-2trays.xml", "gb200-nvl72"),
+        ("nccl-xml/hgx-8xb200-container.xml", "dgx-b200"),
+        ("nccl-xml/hgx-8xh200-vm.xml", "dgx-h100"),
+        ("nccl-xml/oci-8xh100.xml", "dgx-h100"),
+        ("nccl-xml/perlmutter-4xa100.xml", "perlmutter"),
+        ("nvidia-smi-topo/dgx1-p100-soc-glued-header.txt", "dgx1-p100"),
+        ("nvidia-smi-topo/dgx1-v100-mlx5-tabs.txt", "dgx1-v100"),
+        ("nvidia-smi-topo/h100-8gpu-vllm-env-indented.txt", "dgx-h100"),
+        ("rccl-xml/topo_8p1h.xml", "mi250"),
+        ("rccl-xml/topo_8p_940.xml", "mi300x"),
+        ("rocm-smi-shownodesbw/mi250-8gcd.txt", "mi250"),
+        ("rocm-smi-showtopo/mi300a-4apu.txt", "mi300a"),
+        ("rocm-smi-showtopo/mi300x-8gpu-vllm-env-indented.txt", "mi300x"),
+    ],
+)
+def test_a_real_machine_matches_its_catalog_entry(check, corpus, file, name):
+    assert not having(check(corpus / file, "--expect", name), "fail")
