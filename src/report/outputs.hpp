@@ -23,6 +23,8 @@ struct PageSection {
 PageSection figures_section(std::string heading, const std::vector<Figure>& figures);
 /// Lines of plain text.
 PageSection list_section(std::string heading, const std::vector<std::string>& lines);
+/// What `check` says of each input, the worst first.
+PageSection findings_section(const Wording& wording);
 /// The diagram, and what the topology assumed.
 PageSection machine_section(const Topology& topology);
 

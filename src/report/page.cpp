@@ -21,6 +21,12 @@ h1, h2, li { overflow-wrap: anywhere; }
 h2 { display: inline; font-size: 1.1rem; }
 details { border-top: 1px solid #d0d7de; padding: .6rem 0; }
 summary { cursor: pointer; }
+.findings { border-collapse: collapse; margin: .6rem 0; width: 100%; }
+.findings caption { font-weight: bold; text-align: left; overflow-wrap: anywhere; }
+.findings th, .findings td { border-top: 1px solid #eaeef2; padding: .3rem .8rem .3rem 0; text-align: left; vertical-align: top; }
+.findings td { min-width: 6rem; overflow-wrap: anywhere; }
+.findings .fail th { color: #b3001b; }
+.findings .warn th { color: #8a5a00; }
 figure { margin: 1rem 0; overflow-x: auto; }
 figure > svg { max-width: 100%; height: auto; }
 .cell:hover, .cell:focus { outline: 2px solid #d6006e; outline-offset: -1px; }

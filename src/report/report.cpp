@@ -153,7 +153,8 @@ class Report {
 
   std::vector<PageSection> page_sections() const {
     // What needs a reader's attention comes first.
-    std::vector<PageSection> sections{list_section("Warnings", warnings_)};
+    std::vector<PageSection> sections{findings_section(wording_),
+                                      list_section("Warnings", warnings_)};
     for (PageSection& section : matrix_sections()) sections.push_back(std::move(section));
     std::vector<Figure> charts;
     for (const LineChart& chart : sweeps_.charts) charts.push_back({.panels = {chart}});

@@ -48,7 +48,7 @@ def test_hover_gives_the_route_peak_and_spread(browser, page):
 
 
 def test_keyboard_reaches_each_cell_and_leaves_the_figure(browser, page):
-    browser.press("Tab", "Tab", "ArrowRight")
+    browser.press("Tab", "Tab", "Tab", "ArrowRight")
     assert browser.value(TIP).startswith("GPU 0 to GPU 1: 64.6")
     browser.press("ArrowDown")
     assert browser.value(TIP).startswith("GPU 1 to GPU 1: not measured")
@@ -80,3 +80,30 @@ def test_markup_in_names_stays_text(gputopo, browser, tmp_path):
         1,
     ]
     assert_self_contained(browser, tmp_path / "r.html")
+
+
+def finding_rows(browser):
+    rows = "[...document.querySelectorAll('.findings tr[class]')]"
+    return browser.value(rows + ".map(row => [...row.cells].map(cell => cell.textContent))")
+
+
+def test_page_opens_with_the_findings_of_check(gputopo, browser, tmp_path):
+    file = results(tmp_path / "r.json", matrix(value=lambda *pair: 0.4 if 3 in pair else 11))
+    gputopo("report", file, "-o", tmp_path / "r.html")
+    browser.open(tmp_path / "r.html")
+    assert browser.value("document.querySelector('h2').textContent") == "Findings"
+    rows = finding_rows(browser)
+    assert rows[0][:2] == ["fail", "GPU 3"]
+    checked = gputopo.json("check", "--measured", file, status=1)["findings"]
+    assert sorted((row[4], row[0], row[2]) for row in rows) == sorted(
+        (found["id"], found["status"], found["message"]) for found in checked
+    )
+
+
+def test_markup_in_findings_stays_text(gputopo, browser, tmp_path):
+    sweep = {"name": MARKUP, "unit": "GB/s", "bytes": [1, 2], "values": [1, 2], "wrong_bytes": True}
+    files = [results(tmp_path / f"{n}.json", series=[sweep], name=MARKUP + n) for n in "ab"]
+    gputopo("report", *files, "-o", tmp_path / "r.html")
+    browser.open(tmp_path / "r.html")
+    assert finding_rows(browser)[0][:3] == ["fail", MARKUP, MARKUP + " delivered wrong data"]
+    assert browser.value("[window.ran, document.images.length]") == [None, 0]

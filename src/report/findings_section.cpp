@@ -1,0 +1,50 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "gputopo/check.hpp"
+#include "render/findings.hpp"
+#include "report/outputs.hpp"
+#include "util/markup.hpp"
+
+namespace gputopo {
+namespace {
+
+std::vector<Finding> findings_of_input(const ReportInput& input) {
+  std::vector<Finding> findings = check_measurement(input.measurement, {input.topology});
+  const Topology* topology = topology_of(input);
+  if (!topology) return findings;
+  // A topology holds no settings, so the wiring's many unchecked rules would bury the rest.
+  for (Finding& finding : check_node({topology->name(), *topology, std::nullopt})) {
+    if (finding.status >= Status::warn) findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+std::string finding_row(const Finding& finding) {
+  return fmt::format(
+      "<tr class=\"{0}\"><th scope=\"row\">{0}</th><td>{1}</td><td>{2}</td><td>{3}</td>"
+      "<td><code>{4}</code></td></tr>\n",
+      name_of(finding.status), escape_markup(finding.part), escape_markup(finding.message),
+      escape_markup(finding.next_step), escape_markup(finding.id));
+}
+
+}  // namespace
+
+PageSection findings_section(const Wording& wording) {
+  PageSection section{.heading = "Findings"};
+  for (const ReportInput& input : wording.inputs()) {
+    std::vector<Finding> findings = findings_of_input(input);
+    if (findings.empty()) continue;
+    std::ranges::stable_sort(findings, std::greater{}, &Finding::status);
+    section.markup += fmt::format(
+        "<table class=\"findings\">\n<caption>{}</caption>\n<tr><th>Status</th><th>Part</th>"
+        "<th>Evidence</th><th>Next step</th><th>Id</th></tr>\n",
+        escape_markup(wording.qualified(input, verdict_line(findings))));
+    for (const Finding& finding : findings) section.markup += finding_row(finding);
+    section.markup += "</table>\n";
+  }
+  return section;
+}
+
+}  // namespace gputopo
