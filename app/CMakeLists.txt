@@ -1,4 +1,4 @@
-add_library(gputopo_app STATIC arguments.cpp choosing.cpp cluster_flags.cpp
+add_library(gputopo_app STATIC arguments.cpp check.cpp choosing.cpp cluster_flags.cpp
             command_line.cpp console.cpp measured_flag.cpp prediction_flags.cpp source.cpp)
 target_include_directories(gputopo_app PUBLIC .)
 target_link_libraries(gputopo_app PUBLIC gputopo_internal PRIVATE CLI11::CLI11)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "check.hpp"
 #include "command.hpp"
 
 namespace gputopo::app {
@@ -13,7 +14,6 @@ Command route_command();
 Command explore_command();
 Command report_command();
 Command measure_command();
-Command check_command();
 Command capture_command();
 Command export_command();
 

@@ -18,6 +18,7 @@ int run_words(const Words& words) {
                           "gputopo-mpi looks at a whole job. Start it as you would your program.",
                           {
                               placement_command(),
+                              check_job_command(),
                               measure_ranks_command(),
                           },
                           words);

@@ -1,7 +1,5 @@
 #include <sched.h>
-#include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -33,9 +31,7 @@ RankFacts own_facts(const Topology& topology, bool live, PlaceOnNode place) {
                                              .runtime_gpus = visible_gpus(),
                                              .cpus = actual_affinity(),
                                              .live = live});
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  facts.host = printable(name.data());
+  facts.host = own_host_name();
   facts.rank = world_rank();
   facts.node = place.first_rank;
   facts.local_rank = place.local_rank;

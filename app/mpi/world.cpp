@@ -1,8 +1,13 @@
 #include "world.hpp"
 
+#include <unistd.h>
+
+#include <array>
+
 #include "gputopo/discover.hpp"
 #include "source.hpp"
 #include "util/files.hpp"
+#include "util/text.hpp"
 
 namespace gputopo::app {
 namespace {
@@ -23,6 +28,12 @@ Topology checked_against_live(const Topology& described) {
 }  // namespace
 
 int world_rank() { return mpi::detail::rank_in(MPI_COMM_WORLD); }
+
+std::string own_host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return printable(name.data());
+}
 
 std::vector<std::string> gather_text(const std::string& own) {
   return mpi::detail::gather<std::string>(MPI_COMM_WORLD, own);

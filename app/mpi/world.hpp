@@ -8,11 +8,12 @@
 #include "gputopo/mpi.hpp"
 #include "gputopo/topology.hpp"
 
-/// What the commands of gputopo-mpi share. All but world_rank are collective over the whole job.
+/// What the commands of gputopo-mpi share. All but the first two are collective over the whole job.
 /// Only rank 0 prints, so a step that may throw on some ranks belongs inside on_all_ranks.
 namespace gputopo::app {
 
 int world_rank();
+std::string own_host_name();
 
 template <typename Work>
 void on_all_ranks(Work work) {
@@ -33,6 +34,7 @@ PlaceOnNode place_on_node();
 /// Each rank's own machine, or the source that stands for it. Rank 0 reads `-t -` for all.
 Topology load_on_all_ranks(const Arguments& arguments);
 
+Command check_job_command();
 Command measure_ranks_command();
 Command placement_command();
 

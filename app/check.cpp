@@ -1,11 +1,10 @@
-#include "gputopo/check.hpp"
+#include "check.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
 
-#include "commands/commands.hpp"
 #include "console.hpp"
 #include "diagnose/fleet_sources.hpp"
 #include "formats/readers.hpp"
@@ -84,6 +83,16 @@ class Inspection {
   }
 
   void add_live() { add_node(discover_node(options_)); }
+  void add_job(const LiveNodes& job) {
+    std::string first_reason;
+    job(options_, {[&](const NodeEvidence& node) { add_node(node); },
+                   [&](const std::string& name, const std::string& reason) {
+                     if (first_reason.empty()) first_reason = name + ": " + reason;
+                     fleet_.add_unreadable(name, reason);
+                   }});
+    if (nodes_ == 0) throw Unavailable("no node of the job can be read; " + first_reason);
+    ++sources_read_;
+  }
   void add_result(Measurement result) { results_.push_back(std::move(result)); }
 
   void add_sources(const std::vector<std::string>& sources) {
@@ -194,14 +203,20 @@ std::string render_check(const std::vector<Finding>& findings, const std::vector
   return to_json(findings).add("groups", to_json(groups)).dump();
 }
 
-int check(const Arguments& arguments) {
+}  // namespace
+
+int run_check(const Arguments& arguments, const LiveNodes& job) {
   const std::string format = check_format(arguments);
   const std::vector<std::string> ids = waived_ids(arguments);
   const std::vector<std::string> sources = named_sources(arguments);
-  const bool live = sources.empty() && !arguments.has("--measured");
+  const bool live = job || (sources.empty() && !arguments.has("--measured"));
 
   Inspection inspection(arguments);
-  if (live) inspection.add_live();
+  if (job) {
+    inspection.add_job(job);
+  } else if (live) {
+    inspection.add_live();
+  }
   inspection.add_sources(sources);
   for (const std::string& file : arguments.texts("--measured")) {
     inspection.add_result(load_measurement(file));
@@ -219,8 +234,6 @@ int check(const Arguments& arguments) {
   return 0;
 }
 
-}  // namespace
-
 Command check_command() {
   std::vector<Flag> flags = with_source_flags(
       {{"--expect", "SOURCE", "A catalog machine or a known good node to compare with"},
@@ -237,7 +250,7 @@ Command check_command() {
           "Say whether a node or a fleet is healthy, and name the faulty part",
           "gputopo check --expect dgx-h100",
           flags,
-          check,
+          [](const Arguments& arguments) { return run_check(arguments); },
           Operands::files};
 }
 
