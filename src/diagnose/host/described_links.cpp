@@ -78,7 +78,11 @@ bool check_against_like(Context& context, PartId id, const DescribedLink& link,
   const double share = link.rate() / like.rate();
   if (share > 0.95) return false;
   const Device& first = *link.below.front();
-  if (!first.is_gpu() && link.rate() >= first.port_rate) return false;
+  if (!first.is_gpu()) {
+    const bool identified = context.topology.part(first.part).pci_id.device != 0;
+    const bool enough = first.port_rate > 0 ? link.rate() >= first.port_rate : !identified;
+    if (enough || first.down) return false;
+  }
   const bool narrower =
       link.part->pcie && like.part->pcie && link.part->pcie->lanes < like.part->pcie->lanes;
   const bool idle = link_may_idle(link, like);
