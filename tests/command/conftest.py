@@ -36,7 +36,7 @@ class Command:
             timeout=120,
         )
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-        assert done.returncode == status, done.stderr
+        assert done.returncode in (status if isinstance(status, tuple) else [status]), done.stderr
         return done
 
     def json(self, command, *words, **options):
