@@ -248,15 +248,17 @@ def test_no_catalog_machine_fails_or_is_hidden(check, fixtures):
         assert having("fail", found) == [] and "topology-hidden" not in found, name
 
 
-def test_no_sound_corpus_topology_fails(check, corpus):
+def test_no_sound_corpus_topology_fails(gputopo, check, corpus):
     expected = json.loads((corpus / "expected.json").read_text())
     folders = ("hwloc-xml", "nccl-xml", "rccl-xml", "nvidia-smi-topo", "rocm-smi", "amd-smi")
     hidden = set()
     for name, facts in expected.items():
-        if name.startswith(folders) and "count" in facts and "fault" not in facts:
+        if name.startswith(folders) and "fault" not in facts:
+            if gputopo("show", "-t", corpus / name, status=(0, 2)).returncode == 2:
+                continue  # a graph file, or one that names no GPU
             found = check(corpus / name)
             assert having("fail", found) == [], name
             if "topology-hidden" in found:
                 hidden.add(name.split("/")[1])
     assert {"hgx-8xh200-vm.xml", "azure-ncv4-4xa100-bridged.xml"} <= hidden
-    assert not {"dgx1-8xv100.xml", "gb300-nvl72-1tray.xml", "perlmutter-4xa100.xml"} & hidden
+    assert not {"gb300-nvl72-1tray.xml", "g4dnmetal.xml", "mi250-8gcd.txt"} & hidden

@@ -46,6 +46,7 @@ std::optional<PcieMode> valid_mode(std::optional<std::int64_t> generation,
 Hop read_hop(const FileSet& sysfs, const Device& device, int at) {
   constexpr int loaded_percent = 50;
   const auto mode = [&](const PciAddress& end, const char* speed, const char* width) {
+    if (is_emulated_bridge(pci_id_at(sysfs, end))) return std::optional<PcieMode>();
     return valid_mode(PcieMode::generation_of(pci_text(sysfs, end, speed)),
                       parse_int(pci_text(sysfs, end, width)));
   };

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "diagnose/host/rules.hpp"
+#include "discover/sysfs.hpp"
 #include "gputopo/gpu_models.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
@@ -33,7 +34,7 @@ std::map<PartId, DescribedLink> described_links(const Context& context) {
     for (PartId id = device.part; topology.part(id).parent; id = *topology.part(id).parent) {
       const Part& part = topology.part(id);
       ++height;
-      if (part.uplink->origin == Origin::assumed) continue;
+      if (part.uplink->origin == Origin::assumed || is_emulated_bridge(part.pci_id)) continue;
       DescribedLink& link = links[id];
       if (!link.part) link.likeness = std::to_string(part.pci_id.device);
       link.part = &part;

@@ -10,15 +10,21 @@
 namespace gputopo::host_rules {
 namespace {
 
-std::string invented_part_sign(const Topology& topology, int host) {
+// EC2's bare-metal hosts have emulated bridges too, but only above their NICs.
+std::string invented_part_sign(const Topology& topology, const std::vector<const Part*>& gpus) {
   constexpr std::uint32_t invented_domain = 0xffff, host_bridge = 0x060000;
-  for (const Part& part : topology.parts()) {
-    if (part.host != host || !part.bus_id) continue;
-    const bool bridge = part.kind == PartKind::pcie_switch;
-    if (bridge && (is_emulated_bridge(part.pci_id) || part.bus_id->domain == invented_domain)) {
-      return fmt::format("the bridge at {} is emulated or invented", part.bus_id->str());
+  for (const Part* gpu : gpus) {
+    for (auto above = gpu->parent; above; above = topology.part(*above).parent) {
+      const Part& bridge = topology.part(*above);
+      if (!bridge.bus_id) continue;
+      if (is_emulated_bridge(bridge.pci_id) || bridge.bus_id->domain == invented_domain) {
+        return fmt::format("the bridge at {} is emulated or invented", bridge.bus_id->str());
+      }
     }
-    if (part.kind == PartKind::nic && part.pci_id.class_code == host_bridge) {
+  }
+  for (const Nic& nic : topology.nics()) {
+    const Part& card = topology.part(nic.part);
+    if (card.host == gpus.front()->host && card.pci_id.class_code == host_bridge) {
       return "its NICs have no PCI device of their own";
     }
   }
@@ -36,11 +42,15 @@ std::string flat_tree_sign(const Topology& topology, const std::vector<const Par
   if (!all([](const Part* gpu) { return !gpu->pcie && gpu->uplink->origin == Origin::assumed; })) {
     return "";
   }
-  if (all([](const Part* gpu) { return gpu->bus_id && gpu->pci_id.class_code != 0; })) {
+  // hwloc, which lists cores, also leaves out the speeds of a real tree if it may not read them.
+  const bool from_hwloc = !topology.hosts()[gpus.front()->host].cores.empty();
+  if ((flat || !from_hwloc) &&
+      all([](const Part* gpu) { return gpu->bus_id && gpu->pci_id.class_code != 0; })) {
     return "its GPUs' link speeds are empty";
   }
   // One socket has lanes for four GPUs, but a board with more has switches or a second socket.
-  if (flat && gpus.size() > 4 &&
+  // AMD's tools show no switch on any machine.
+  if (flat && topology.gpus().front().vendor != Vendor::amd && gpus.size() > 4 &&
       all([&](const Part* gpu) { return gpu->parent == gpus.front()->parent; })) {
     return fmt::format("all {} GPUs hang off one NUMA node, with no switch", gpus.size());
   }
@@ -54,7 +64,7 @@ std::string hidden_sign(const Context& context, int host) {
     if (device.is_gpu() && part.host == host && part.parent) gpus.push_back(&part);
   }
   if (gpus.empty()) return "";
-  const std::string sign = invented_part_sign(context.topology, host);
+  const std::string sign = invented_part_sign(context.topology, gpus);
   return sign.empty() ? flat_tree_sign(context.topology, gpus) : sign;
 }
 
