@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "diagnose/fleet_shape.hpp"
@@ -12,10 +13,19 @@ namespace {
 
 // A group of more nodes is never odd, so its machines need not be kept.
 constexpr std::size_t most_odd_nodes = 1000;
+// In a larger group, what is unchecked on every node is said of the first alone.
+constexpr std::size_t most_nodes_spelt_out = 64;
+
+/// An unchecked finding, which is kept once for all the nodes of a group that have it.
+struct SharedGap {
+  Finding finding;
+  std::size_t nodes = 0;
+};
 
 struct FleetNode {
   std::string source;
   std::vector<Finding> findings;
+  std::vector<const SharedGap*> gaps;
   std::optional<std::size_t> group;  ///< None if it could not be read.
   /// For naming its parts by their own numbers, should it turn out odd.
   std::unique_ptr<const Machine> machine;
@@ -24,6 +34,7 @@ struct FleetNode {
 struct FleetGroup {
   std::vector<std::size_t> members;
   std::string description;
+  std::map<std::string, SharedGap> gaps;  ///< By id and message.
 };
 
 /// A group that is large enough to be a kind of machine.
@@ -41,11 +52,6 @@ std::unique_ptr<const Machine> wiring_only(const Topology& topology) {
   return std::make_unique<const Machine>(std::move(machine));
 }
 
-void drop_passes(std::vector<Finding>& findings) {
-  std::erase_if(findings, [](const Finding& each) { return each.status == Status::pass; });
-  findings.shrink_to_fit();
-}
-
 bool is_concern(const Finding& finding) { return finding.status >= Status::warn; }
 
 void append_findings(std::vector<Finding>& findings, std::vector<Finding> more) {
@@ -58,7 +64,8 @@ void append_findings(std::vector<Finding>& findings, std::vector<Finding> more) 
 struct Fleet::State {
   std::optional<Topology> expected;
   std::vector<FleetNode> nodes;
-  std::vector<FleetGroup> groups;
+  std::deque<FleetGroup> groups;       ///< Nodes point into them.
+  std::vector<Finding> of_first_node;  ///< In full, should it stay the only one.
   std::map<std::uint64_t, std::size_t> group_of_shape;
 
   std::size_t size_of(std::size_t group) const { return groups[group].members.size(); }
@@ -129,7 +136,7 @@ std::vector<Finding> Fleet::State::compare_odd(const FleetNode& node,
       "it is unlike the {} nodes like {}: {}", size_of(nearest), first_of(nearest).source,
       own == theirs ? "it has as many of each part, but their places, speeds or states differ"
                     : fmt::format("it has {}, where they have {}", own, theirs));
-  odd.next_step = "compare the two with 'gputopo show -t', or waive this if it is meant to differ";
+  odd.next_step = "Compare the two with 'gputopo show -t', or waive this if it is meant to differ.";
   // A known good machine is a surer measure than the majority.
   if (expected) differences.clear();
   for (Finding& difference : differences) {
@@ -157,7 +164,7 @@ std::vector<Finding> Fleet::State::compare(const FleetNode& node,
   } else {
     finding.status = Status::warn;
     finding.message = "no two nodes are alike; this one has " + groups[group].description;
-    finding.next_step = "name a known good machine with --expect";
+    finding.next_step = "Name a known good machine with --expect.";
   }
   return {finding};
 }
@@ -171,15 +178,25 @@ Fleet::~Fleet() = default;
 
 void Fleet::add(const NodeEvidence& node) {
   State& state = *state_;
-  FleetNode kept{.source = node.source, .findings = check_node(node)};
-  if (state.expected) append_findings(kept.findings, check_against(node, *state.expected));
-  if (!state.nodes.empty()) drop_passes(kept.findings);
+  std::vector<Finding> found = check_node(node);
+  if (state.expected) append_findings(found, check_against(node, *state.expected));
+  if (state.nodes.empty()) state.of_first_node = found;
 
   const auto [place, is_new] =
       state.group_of_shape.try_emplace(shape_of(node.topology), state.groups.size());
-  if (is_new) state.groups.push_back({{}, describe_shape(node.topology)});
-  kept.group = place->second;
-  std::vector<std::size_t>& members = state.groups[place->second].members;
+  if (is_new) state.groups.push_back({.description = describe_shape(node.topology)});
+  FleetGroup& group = state.groups[place->second];
+  FleetNode kept{.source = node.source, .group = place->second};
+  for (Finding& finding : found) {
+    if (is_concern(finding)) {
+      kept.findings.push_back(std::move(finding));
+    } else if (finding.status == Status::unchecked) {
+      SharedGap& gap = group.gaps[finding.id + '\n' + finding.message];
+      if (gap.nodes++ == 0) gap.finding = std::move(finding);
+      kept.gaps.push_back(&gap);
+    }
+  }
+  std::vector<std::size_t>& members = group.members;
   if (members.size() < most_odd_nodes) kept.machine = wiring_only(node.topology);
   members.push_back(state.nodes.size());
   state.nodes.push_back(std::move(kept));
@@ -190,7 +207,7 @@ void Fleet::add_unreadable(const std::string& source, const std::string& reason)
                         .status = Status::unchecked,
                         .source = source,
                         .message = reason,
-                        .next_step = "save it again with 'gputopo capture'"};
+                        .next_step = "Save it again with 'gputopo capture'."};
   state_->nodes.push_back({.source = source, .findings = {finding}});
 }
 
@@ -208,14 +225,22 @@ std::vector<NodeGroup> Fleet::groups() const {
 }
 
 std::vector<Finding> Fleet::findings() const {
-  if (state_->nodes.size() == 1) return state_->nodes[0].findings;
+  if (state_->nodes.size() == 1 && state_->nodes[0].group) return state_->of_first_node;
   const std::vector<FleetKind> kinds = state_->kinds();
   std::vector<Finding> findings;
   for (const FleetNode& node : state_->nodes) {
-    std::vector<Finding> own = node.findings;
-    drop_passes(own);
-    if (node.group) append_findings(own, state_->compare(node, kinds));
-    append_findings(findings, std::move(own));
+    append_findings(findings, node.findings);
+    if (!node.group) continue;
+    append_findings(findings, state_->compare(node, kinds));
+    const std::size_t size = state_->size_of(*node.group);
+    for (const SharedGap* gap : node.gaps) {
+      const bool said_once = size > most_nodes_spelt_out && gap->nodes == size;
+      if (said_once && &node != &state_->first_of(*node.group)) continue;
+      findings.push_back(gap->finding);
+      findings.back().source = node.source;
+      if (said_once)
+        findings.back().message += fmt::format(" (on all {} nodes of its group)", size);
+    }
   }
   return findings;
 }

@@ -88,6 +88,25 @@ std::string format_entries(const std::vector<SharedFinding>& entries, std::strin
   return text;
 }
 
+// Lists each unreadable file, but only names the rules that lack evidence.
+std::string format_fleet_gaps(const std::vector<SharedFinding>& entries) {
+  std::vector<SharedFinding> unreadable;
+  std::set<std::string> rules;
+  for (const SharedFinding& entry : entries) {
+    const std::string& id = entry.finding->id;
+    if (id == "unreadable") {
+      unreadable.push_back(entry);
+    } else {
+      rules.insert(printable(id.substr(0, id.find(':'))));
+    }
+  }
+  const std::string_view heading = heading_of(Status::unchecked);
+  std::string text = format_entries(unreadable, heading, true, false);
+  if (rules.empty()) return text;
+  return text + fmt::format("\n{:<10} on some or all: {}; --all says where and why\n", heading,
+                            join({rules.begin(), rules.end()}, ", "));
+}
+
 std::string format_groups(const std::vector<NodeGroup>& groups, bool all) {
   if (groups.empty()) return "";
   const std::size_t shown = all ? groups.size() : std::min(groups.size(), most_fleet_entries);
@@ -148,7 +167,10 @@ std::string format_findings(const std::vector<Finding>& findings,
   for (const Status status : statuses_by_concern) {
     if (status == Status::pass && !all) continue;
     const auto wanted = [&](const Finding& each) { return each.status == status && !each.waived; };
-    text += format_entries(fold_findings(findings, wanted), heading_of(status), several, all);
+    const auto entries = fold_findings(findings, wanted);
+    text += status == Status::unchecked && several && !all
+                ? format_fleet_gaps(entries)
+                : format_entries(entries, heading_of(status), several, all);
   }
   const auto waived = fold_findings(findings, [](const Finding& each) { return each.waived; });
   return text + format_entries(waived, "WAIVED", several, all) + format_groups(groups, all);

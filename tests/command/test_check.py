@@ -172,3 +172,10 @@ def test_a_result_is_judged_alone_however_it_is_given(gputopo, fixtures):
 )
 def test_bad_usage_is_refused(gputopo, words, said):
     assert said in gputopo.refusal("check", *words)
+
+
+def test_what_a_large_group_leaves_unchecked_is_said_once(gputopo):
+    alone = having(gputopo.json("check", "dgx-h100"), "unchecked")
+    together = having(gputopo.json("check", *["dgx-h100"] * 70), "unchecked")
+    assert alone and [each["id"] for each in together] == [each["id"] for each in alone]
+    assert all("on all 70 nodes" in each["message"] for each in together)
