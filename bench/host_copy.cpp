@@ -2,8 +2,10 @@
 
 #include <benchmark/benchmark.h>
 #include <sched.h>
+#include <sys/mman.h>
 
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <vector>
 
@@ -19,16 +21,21 @@ double plain_copy_seconds(std::size_t bytes) {
   CPU_ZERO(&one);
   CPU_SET(sched_getcpu(), &one);
   sched_setaffinity(0, sizeof one, &one);
-  std::vector<char> from(bytes, 1), to(bytes, 2);
+  // The back end asks for huge pages too.
+  constexpr std::size_t huge_page = 2 << 20;
+  auto* memory = static_cast<char*>(std::aligned_alloc(huge_page, 2 * bytes));
+  madvise(memory, 2 * bytes, MADV_HUGEPAGE);
+  std::memset(memory, 1, 2 * bytes);
   std::vector<double> seconds;
   for (int copy = 0; copy < 25; ++copy) {
     const auto start = std::chrono::steady_clock::now();
-    std::memcpy(to.data(), from.data(), bytes);
-    benchmark::DoNotOptimize(to.data());
+    std::memcpy(memory + bytes, memory, bytes);
+    benchmark::DoNotOptimize(memory);
     benchmark::ClobberMemory();
     seconds.push_back(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
+  std::free(memory);
   sched_setaffinity(0, sizeof before, &before);
   return median_of(seconds);
 }

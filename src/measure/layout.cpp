@@ -95,7 +95,7 @@ class MatrixMaker {
                         bool to_host) const {
     if (matrix.unit == Unit::microseconds) name += " latency";
     matrix.name = matrix.bidirectional ? name + ", both ways" : name;
-    const std::vector<End> host{{.index = 0, .host = subject_.host}};
+    const std::vector<End> host{{.index = -1, .host = subject_.host}};
     matrix.row_kind = from_host ? EndKind::numa : subject_.kind;
     matrix.column_kind = to_host ? EndKind::numa : subject_.kind;
     matrix.rows = from_host ? host : ends_;

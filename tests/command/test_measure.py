@@ -84,4 +84,4 @@ def test_ctrl_c_keeps_what_was_measured_and_resume_finishes(gputopo, cuda, tmp_p
     assert between_gpus(gputopo.json("report", file))["measured"][2][1] is None
     finished = gputopo.json(*words, "--resume", env=cuda(3), status=1)
     assert between_gpus(finished)["measured"][2][1] > 0
-    assert "GPU" in gputopo.refusal(*words, "--resume", env=cuda(3, host=1))
+    assert "another machine" in gputopo.refusal(*words, "--resume", env=cuda(3, host=1))
