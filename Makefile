@@ -14,7 +14,7 @@ define configure
 @scripts/install-packages build $(1)
 $(if $(filter test,$(1)),@scripts/fetch-headers "$(BUILD)")
 @CMAKE_GENERATOR="$(GENERATOR)" cmake -S . -B "$(BUILD)" --log-level=WARNING \
-  -DGPUTOPO_TESTS=OFF -DGPUTOPO_BENCHMARKS=OFF $(2) $(CMAKE_FLAGS) || { \
+  -DGPUTOPO_TESTS=OFF -DGPUTOPO_BENCHMARKS=OFF -DGPUTOPO_UNITY=ON $(2) $(CMAKE_FLAGS) || { \
   echo "gputopo: if a dependency is missing, create and activate the conda environment of" \
     "environment.yml. On Debian or Ubuntu, make installs them itself, unless a conda" \
     "environment is active ('conda deactivate' leaves it)." >&2; exit 1; }
@@ -51,7 +51,7 @@ dist:
 	python3 scripts/dist.py "$(BUILD)" $(JOBS)
 
 lint:
-	$(call configure,test bench lint,-DGPUTOPO_TESTS=ON -DGPUTOPO_BENCHMARKS=ON)
+	$(call configure,test bench lint,-DGPUTOPO_TESTS=ON -DGPUTOPO_BENCHMARKS=ON -DGPUTOPO_UNITY=OFF)
 	scripts/lint "$(BUILD)" $(JOBS)
 
 format:

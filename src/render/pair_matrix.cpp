@@ -14,15 +14,15 @@ namespace {
 constexpr int most_rows = 16;
 constexpr int most_rows_on_one_line = 8;
 
-struct Cell {
+struct PairCell {
   std::string path;
   std::string peak;
   std::string_view legend;
 
-  auto operator<=>(const Cell&) const = default;
+  auto operator<=>(const PairCell&) const = default;
 };
 
-Cell cell_for(const Topology& topology, const Gpu& from, const Gpu& to) {
+PairCell cell_for(const Topology& topology, const Gpu& from, const Gpu& to) {
   const Route route = topology.route(from, to);
   const std::string peak = route.peak ? format_rate(*route.peak) : "?";
   const std::string links = std::to_string(topology.link_count(from, to).value_or(0));
@@ -55,7 +55,7 @@ Cell cell_for(const Topology& topology, const Gpu& from, const Gpu& to) {
 // The distinct cells, and which of them each pair has.
 struct Cells {
   explicit Cells(const Topology& topology) : of_pair(count_of(topology.gpus())) {
-    std::map<Cell, int> ids;
+    std::map<PairCell, int> ids;
     const auto gpus = topology.gpus();
     for (int a = 0; a < of_pair.size(); ++a) {
       for (int b = a; b < of_pair.size(); ++b) {
@@ -74,7 +74,7 @@ struct Cells {
     return true;
   }
 
-  std::vector<Cell> distinct;
+  std::vector<PairCell> distinct;
   Square<int> of_pair;
 };
 
@@ -103,7 +103,7 @@ std::string grid(const Topology& topology, const Cells& cells,
     TableRow paths{header[i + 1]};
     TableRow peaks{""};
     for (const auto& column : rows) {
-      const Cell& cell = cells.distinct[cells.of_pair(rows[i].front(), column.back())];
+      const PairCell& cell = cells.distinct[cells.of_pair(rows[i].front(), column.back())];
       paths.push_back(one_line ? cell.path + " " + cell.peak : cell.path);
       peaks.push_back(cell.peak);
     }
@@ -138,7 +138,7 @@ std::string format_pair_matrix(const Topology& topology) {
   std::string text = "Path and peak of each pair, in GB/s one way\n";
   text += count_of(rows) <= most_rows ? grid(topology, cells, rows) : peer_lists(topology, cells);
   std::vector<std::string_view> legends;
-  for (const Cell& cell : cells.distinct) {
+  for (const PairCell& cell : cells.distinct) {
     if (!cell.legend.empty()) legends.push_back(cell.legend);
     if (cell.peak.starts_with('~')) legends.emplace_back("~: assumed");
   }

@@ -47,7 +47,7 @@ void add_random_cores(Machine& machine, Dice& dice) {
   }
 }
 
-Topology random_node(std::uint32_t seed, int gpus) {
+Topology random_host(std::uint32_t seed, int gpus) {
   Machine machine = random_machine(seed, gpus).description();
   Dice dice(seed + 1);
   add_random_cores(machine, dice);
@@ -76,7 +76,7 @@ CpuSet random_cpus(Dice& dice, const Topology& node) {
 
 TEST(Placement, CpusAreAllowedDisjointAndWholeCores) {
   for_random_cases(1, 6, [](std::uint32_t seed, int gpus) {
-    const Topology node = random_node(seed, gpus);
+    const Topology node = random_host(seed, gpus);
     Dice dice(seed);
     const CpuSet allowed = random_cpus(dice, node);
     const int ranks = 1 + dice.below(10);
@@ -106,7 +106,7 @@ TEST(Placement, CpusAreAllowedDisjointAndWholeCores) {
 
 TEST(Placement, NoGpuIsGivenTwiceAndAsManyRanksAsPossibleAreServed) {
   for_random_cases(1, 7, [](std::uint32_t seed, int gpus) {
-    const Topology node = random_node(seed, gpus);
+    const Topology node = random_host(seed, gpus);
     Dice dice(seed);
     PlacementRequest request{.ranks = 1 + dice.below(8), .gpus_per_rank = 1 + dice.below(3)};
     const int served = std::min(*request.ranks, gpus / request.gpus_per_rank);
@@ -142,7 +142,7 @@ int most_even(std::span<const std::vector<int>> lists, std::map<int, int> loads 
 
 TEST(Placement, NicsAreTheNearestAndAsEvenAsAnyChoice) {
   for_random_cases(1, 5, [](std::uint32_t seed, int gpus) {
-    const Topology node = random_node(seed, gpus);
+    const Topology node = random_host(seed, gpus);
     std::vector<std::vector<int>> nearest;
     std::map<int, std::vector<int>> gpus_near;
     std::map<int, int> users, first_users, owned;
@@ -190,7 +190,7 @@ Topology seen_from(const Topology& node, const Gpu& own) {
 
 TEST(Placement, ARankThatSeesOneGpuGetsItsPartOfTheWholePlan) {
   for_random_cases(1, 8, [](std::uint32_t seed, int gpus) {
-    const Topology node = random_node(seed, gpus);
+    const Topology node = random_host(seed, gpus);
     Dice dice(seed);
     const CpuSet cpus = random_cpus(dice, node);
     for (const RankPlacement& whole : place_ranks(node, {.cpus = cpus}).ranks) {

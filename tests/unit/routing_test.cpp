@@ -17,7 +17,7 @@ namespace {
 
 using Stops = std::vector<int>;
 using ChannelBytes = std::map<int, double>;
-constexpr double slack = 1 + 1e-5;
+constexpr double route_slack = 1 + 1e-5;
 
 // Equal sizes, multiples of one size, or any sizes.
 Traffic random_traffic(std::uint32_t seed, const Stops& gpus, int most_flows) {
@@ -116,7 +116,7 @@ TEST(Routing, LoadsFollowFromPathsAndSplitBeatsRelayBeatsGreedy) {
       const RoutePlan plan = plan_routes(topology, gpus, traffic, policy);
       EXPECT_EQ(plan.flows.size(), traffic.size());
       expect_loads_follow_from_paths(topology, plan);
-      EXPECT_LE(better, plan.seconds * slack);
+      EXPECT_LE(better, plan.seconds * route_slack);
       EXPECT_TRUE(policy != RoutePolicy::split || plan.bound == plan.seconds);
       better = plan.seconds;
     }

@@ -8,13 +8,6 @@
 #include "util/text.hpp"
 
 namespace gputopo {
-namespace {
-
-constexpr double eager_share = 0.25;  // of the bulk protocol's bandwidth
-constexpr double chain_share = 0.78;  // of a ring's bandwidth inside a node; NCCL's 0.92 x 0.85
-constexpr Latency nvls_latency{25, 25};
-/// A rack of 72 GPUs is measured at the bus bandwidth of 8, so the switch's gain stops there.
-constexpr double nvls_gain_limit = 8;
 
 /// How the time of one collective by one algorithm grows with size.
 struct Curve {
@@ -35,6 +28,14 @@ struct Curve {
                     total(latency.bulk / 1e6, transfer));
   }
 };
+
+namespace {
+
+constexpr double eager_share = 0.25;  // of the bulk protocol's bandwidth
+constexpr double chain_share = 0.78;  // of a ring's bandwidth inside a node; NCCL's 0.92 x 0.85
+constexpr Latency nvls_latency{25, 25};
+/// A rack of 72 GPUs is measured at the bus bandwidth of 8, so the switch's gain stops there.
+constexpr double nvls_gain_limit = 8;
 
 /// The slowest kind of node sets each cost, and latencies add up over the nodes.
 struct ClusterCosts {
