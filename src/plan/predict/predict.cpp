@@ -9,6 +9,8 @@
 
 namespace gputopo {
 
+constexpr double eager_share = 0.25;  // of the bulk protocol's bandwidth
+
 /// How the time of one collective by one algorithm grows with size.
 struct Curve {
   Collective collective;
@@ -31,7 +33,6 @@ struct Curve {
 
 namespace {
 
-constexpr double eager_share = 0.25;  // of the bulk protocol's bandwidth
 constexpr double chain_share = 0.78;  // of a ring's bandwidth inside a node; NCCL's 0.92 x 0.85
 constexpr Latency nvls_latency{25, 25};
 /// A rack of 72 GPUs is measured at the bus bandwidth of 8, so the switch's gain stops there.
