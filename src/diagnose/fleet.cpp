@@ -9,15 +9,9 @@
 #include "util/text.hpp"
 
 namespace gputopo {
-namespace {
-
-// A group of more nodes is never odd, so its machines need not be kept.
-constexpr std::size_t most_odd_nodes = 1000;
-// In a larger group, what is unchecked on every node is said of the first alone.
-constexpr std::size_t most_nodes_spelt_out = 64;
 
 /// An unchecked finding, which is kept once for all the nodes of a group that have it.
-struct SharedGap {
+struct FleetSharedGap {
   Finding finding;
   std::size_t nodes = 0;
 };
@@ -25,7 +19,7 @@ struct SharedGap {
 struct FleetNode {
   std::string source;
   std::vector<Finding> findings;
-  std::vector<const SharedGap*> gaps;
+  std::vector<const FleetSharedGap*> gaps;
   std::optional<std::size_t> group;  ///< None if it could not be read.
   /// For naming its parts by their own numbers, should it turn out odd.
   std::unique_ptr<const Machine> machine;
@@ -34,7 +28,7 @@ struct FleetNode {
 struct FleetGroup {
   std::vector<std::size_t> members;
   std::string description;
-  std::map<std::string, SharedGap> gaps;  ///< By id and message.
+  std::map<std::string, FleetSharedGap> gaps;  ///< By id and message.
 };
 
 /// A group that is large enough to be a kind of machine.
@@ -42,6 +36,13 @@ struct FleetKind {
   std::size_t group = 0;
   Topology topology;
 };
+
+namespace {
+
+// A group of more nodes is never odd, so its machines need not be kept.
+constexpr std::size_t most_odd_nodes = 1000;
+// In a larger group, what is unchecked on every node is said of the first alone.
+constexpr std::size_t most_nodes_spelt_out = 64;
 
 std::unique_ptr<const Machine> wiring_only(const Topology& topology) {
   Machine machine = topology.description();
@@ -191,7 +192,7 @@ void Fleet::add(const NodeEvidence& node) {
     if (is_concern(finding)) {
       kept.findings.push_back(std::move(finding));
     } else if (finding.status == Status::unchecked) {
-      SharedGap& gap = group.gaps[finding.id + '\n' + finding.message];
+      FleetSharedGap& gap = group.gaps[finding.id + '\n' + finding.message];
       if (gap.nodes++ == 0) gap.finding = std::move(finding);
       kept.gaps.push_back(&gap);
     }
@@ -233,7 +234,7 @@ std::vector<Finding> Fleet::findings() const {
     if (!node.group) continue;
     append_findings(findings, state_->compare(node, kinds));
     const std::size_t size = state_->size_of(*node.group);
-    for (const SharedGap* gap : node.gaps) {
+    for (const FleetSharedGap* gap : node.gaps) {
       const bool said_once = size > most_nodes_spelt_out && gap->nodes == size;
       if (said_once && &node != &state_->first_of(*node.group)) continue;
       findings.push_back(gap->finding);
