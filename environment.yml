@@ -7,6 +7,7 @@ channels:
 dependencies:
   # Build
   - cairo
+  - ccache
   - cli11
   - cmake >=3.22
   - coin-or-cbc
@@ -17,6 +18,7 @@ dependencies:
   - font-ttf-dejavu-sans-mono
   - freetype
   - libhwloc
+  - libxml2-devel
   - make
   - ninja
   - nlohmann_json
