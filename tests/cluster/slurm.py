@@ -34,7 +34,7 @@ NodeName=DEFAULT CPUs={cpus} Gres=gpu:{gpus}
 NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]}
 NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]}
 PartitionName=all Nodes=n1,n2 Default=YES
-"""
+{more_settings}"""
 
 
 def wait_until(condition, what):
@@ -47,9 +47,9 @@ def wait_until(condition, what):
 class Slurm(contextlib.ExitStack):
     """Stops its daemons on leaving a `with` block."""
 
-    def __init__(self, folder, cpus=16, task_plugin="none"):
+    def __init__(self, folder, cpus=16, task_plugin="none", more_settings=""):
         super().__init__()
-        self.choices = {"cpus": cpus, "task_plugin": task_plugin}
+        self.choices = {"cpus": cpus, "task_plugin": task_plugin, "more_settings": more_settings}
         self.choices["ports"] = list(itertools.islice(PORTS, 3))
         self.folder = folder
         self.env = {"PATH": os.environ["PATH"], "SLURM_CONF": str(folder / "slurm.conf")}
@@ -99,11 +99,15 @@ class Slurm(contextlib.ExitStack):
     def state(self, job):
         return self.ask("squeue", "-ho", "%T", "--states=all", "--jobs", job)[0]
 
-    def batch(self, options, script):
-        """Runs a script to its end. `sbatch --wait` would do, but looks only every few seconds."""
-        job = self.submit(options, script)
+    def finish(self, job):
+        """Gives the job's last state. `sbatch --wait` looks only every few seconds."""
         wait_until(lambda: self.state(job) not in ("PENDING", "RUNNING", "COMPLETING"), "the job")
-        assert self.state(job) == "COMPLETED", (self.folder / f"{job}.out").read_text()
+        return self.state(job)
+
+    def batch(self, options, script):
+        """Runs a script to its end."""
+        job = self.submit(options, script)
+        assert self.finish(job) == "COMPLETED", (self.folder / f"{job}.out").read_text()
 
     def occupy(self, options):
         """Starts a job that holds its GPUs until `cancel_all`."""
