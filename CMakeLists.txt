@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
 project(gputopo VERSION 0.1.0 LANGUAGES CXX)
 
+option(GPUTOPO_COMMAND "Build the commands, which need CLI11 and cairo" ${PROJECT_IS_TOP_LEVEL})
+option(GPUTOPO_REPORT "Build gputopo::report, which needs cairo, even without the commands" OFF)
+option(GPUTOPO_INSTALL "Install the headers, libraries and packages" ${PROJECT_IS_TOP_LEVEL})
 option(GPUTOPO_TESTS "Build the tests" OFF)
 option(GPUTOPO_BENCHMARKS "Build the benchmarks" OFF)
 option(GPUTOPO_MPI "Build gputopo-mpi and gputopo::mpi if MPI is found" ON)
@@ -29,16 +32,17 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition
                     $<$<BOOL:${GPUTOPO_WERROR}>:-Werror>)
 
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(pugixml REQUIRED)
+# A parent project may have built its own.
+foreach(package IN ITEMS fmt nlohmann_json pugixml)
+  if(NOT TARGET ${package}::${package})
+    find_package(${package} REQUIRED)
+  endif()
+endforeach()
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
-pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo>=1.16 cairo-ft cairo-pdf fontconfig freetype2
-                  libpng)
+include(cmake/dependencies.cmake)
+gputopo_find_hwloc(REQUIRED)
+gputopo_find_coin(REQUIRED)
 
-include(cmake/coin.cmake)
 include(cmake/unity.cmake)
 include(cmake/embed.cmake)
 gputopo_embed("${PROJECT_SOURCE_DIR}/catalog" "${PROJECT_BINARY_DIR}/build_data.cpp")
@@ -55,9 +59,11 @@ add_library(gputopo STATIC ${library_sources} "${PROJECT_BINARY_DIR}/build_data.
 gputopo_unite_folders(gputopo)
 add_library(gputopo::gputopo ALIAS gputopo)
 target_compile_features(gputopo PUBLIC cxx_std_20)
-target_include_directories(gputopo PUBLIC include PRIVATE src)
-target_link_libraries(gputopo PRIVATE ${CMAKE_DL_LIBS} fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml
-                                      gputopo::coin PkgConfig::HWLOC)
+target_include_directories(gputopo PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                           PRIVATE src)
+target_link_libraries(gputopo PRIVATE ${CMAKE_DL_LIBS} fmt::fmt
+                      $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> pugixml::pugixml
+                      gputopo::coin PkgConfig::GPUTOPO_HWLOC)
 
 # For our own programs and tests, which also use the headers beside the sources.
 add_library(gputopo_internal INTERFACE)
@@ -65,27 +71,42 @@ target_include_directories(gputopo_internal INTERFACE src)
 target_link_libraries(gputopo_internal INTERFACE gputopo fmt::fmt)
 
 # Apart from the library, so that only programs that draw need cairo.
-include(cmake/font.cmake)
-gputopo_embed_font("${PROJECT_BINARY_DIR}/font_data.cpp")
-add_library(gputopo_report STATIC ${report_sources} "${PROJECT_BINARY_DIR}/font_data.cpp")
-gputopo_unite_folders(gputopo_report)
-add_library(gputopo::report ALIAS gputopo_report)
-target_include_directories(gputopo_report PRIVATE src)
-target_link_libraries(gputopo_report PUBLIC gputopo
-                      PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::CAIRO)
+if(GPUTOPO_REPORT OR GPUTOPO_COMMAND)
+  gputopo_find_cairo(REQUIRED)
+  include(cmake/font.cmake)
+  gputopo_embed_font("${PROJECT_BINARY_DIR}/font_data.cpp")
+  add_library(gputopo_report STATIC ${report_sources} "${PROJECT_BINARY_DIR}/font_data.cpp")
+  gputopo_unite_folders(gputopo_report)
+  add_library(gputopo::report ALIAS gputopo_report)
+  target_include_directories(gputopo_report PRIVATE src)
+  target_link_libraries(gputopo_report PUBLIC gputopo
+                        PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
+                                PkgConfig::GPUTOPO_CAIRO)
+endif()
 
-add_subdirectory(app)
+if(GPUTOPO_COMMAND)
+  find_package(CLI11 REQUIRED)
+  add_subdirectory(app)
+endif()
 
 # MPI stays out of the library: gputopo/mpi.hpp is compiled by whoever includes it.
 if(GPUTOPO_MPI)
-  set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Leave out MPI's withdrawn C++ bindings")
+  if(PROJECT_IS_TOP_LEVEL)
+    set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Leave out MPI's withdrawn C++ bindings")
+  endif()
   find_package(MPI 3 COMPONENTS CXX)
 endif()
 if(GPUTOPO_MPI AND MPI_CXX_FOUND)
   add_library(gputopo_mpi INTERFACE)
   add_library(gputopo::mpi ALIAS gputopo_mpi)
   target_link_libraries(gputopo_mpi INTERFACE gputopo MPI::MPI_CXX)
-  add_subdirectory(app/mpi)
+  if(GPUTOPO_COMMAND)
+    add_subdirectory(app/mpi)
+  endif()
+endif()
+
+if(GPUTOPO_INSTALL)
+  include(cmake/install.cmake)
 endif()
 
 if(GPUTOPO_TESTS)
