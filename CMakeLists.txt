@@ -86,6 +86,8 @@ endif()
 
 if(GPUTOPO_COMMAND)
   find_package(CLI11 REQUIRED)
+  include(GNUInstallDirs)
+  include(cmake/manual.cmake)
   add_subdirectory(app)
 endif()
 

@@ -32,6 +32,7 @@ dependencies:
   - cuda-nvml-dev >=13
   - gmock
   - graphviz
+  - groff
   - gtest
   - openmpi
   - pip
@@ -39,5 +40,6 @@ dependencies:
   - pytest
   - python >=3.10
   - rapidcheck
+  - zsh
   # Benchmarks
   - benchmark

@@ -1,5 +1,6 @@
 add_library(gputopo_app STATIC arguments.cpp check.cpp choosing.cpp cluster_flags.cpp
-            command_line.cpp console.cpp measured_flag.cpp prediction_flags.cpp source.cpp)
+            command_line.cpp completion.cpp console.cpp man_page.cpp measured_flag.cpp
+            prediction_flags.cpp source.cpp)
 target_include_directories(gputopo_app PUBLIC .)
 target_link_libraries(gputopo_app PUBLIC gputopo_internal PRIVATE CLI11::CLI11)
 # It runs once, and optimising CLI11 takes longer than the rest of the folder.
@@ -12,3 +13,4 @@ target_link_libraries(gputopo_command PRIVATE gputopo_app gputopo::report)
 gputopo_unite_folders(gputopo_app)
 gputopo_unite_folders(gputopo_command)
 install(TARGETS gputopo_command COMPONENT command)
+gputopo_add_manual(gputopo_command gputopo)

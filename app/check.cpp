@@ -240,7 +240,9 @@ Command check_command() {
        {"--measured", "FILE", "Results to judge, in any format that report reads", true},
        {"--nodes", "N", "The nodes that nccl-tests ran on, where its output does not say"},
        {"--waive", "ID", "A known finding's id, a rule's id, or a file with one a line", true},
-       {"--format", "NAME", "text, json or prometheus (default: by -o's ending, else text)"},
+       offering(
+           {"--format", "NAME", "text, json or prometheus (default: by -o's ending, else text)"},
+           {"text", "json", "prometheus"}),
        {"-o,--output", "FILE", "Write the findings here"},
        {"--all", "", "In text, list the passes too, and cut no list short"}});
   *std::ranges::find(flags, "-t,--topology", &Flag::names) = {

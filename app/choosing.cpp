@@ -15,7 +15,8 @@
 namespace gputopo::app {
 
 std::vector<Flag> with_choice_flags(std::vector<Flag> flags) {
-  flags.insert(flags.end(), {{"--objective", "NAME", "ring (the default), mean or min"},
+  flags.insert(flags.end(), {offering({"--objective", "NAME", "ring (the default), mean or min"},
+                                      {"ring", "mean", "min"}),
                              {"--require", "LIST", "GPUs that must be chosen, such as 0,4-5", true},
                              {"--exclude", "LIST", "GPUs that must not be chosen", true},
                              {"-q,--quiet", "", "Do not say why; warnings are still given"}});

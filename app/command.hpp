@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace gputopo::app {
@@ -12,7 +13,14 @@ struct Flag {
   std::string value;  ///< What its value is called in help. It is empty for a switch.
   std::string help;
   bool repeats = false;
+  /// What a shell offers as its value. A FILE, SOURCE or MODEL needs none.
+  std::vector<std::string> choices;
 };
+
+inline Flag offering(Flag flag, std::vector<std::string> choices) {
+  flag.choices = std::move(choices);
+  return flag;
+}
 
 /// A parsed command line. A value of the wrong form throws an InputError that names the flag.
 struct Arguments {
@@ -32,6 +40,7 @@ enum class Operands {
   none,
   files,
   program,  ///< Everything from the first word that is not ours, or from after `--`.
+  shell,
 };
 
 struct Command {
@@ -44,8 +53,8 @@ struct Command {
 };
 
 /// Parses the words after the program's name and runs the command that they name.
-/// It reports errors on stderr, and gives the exit status.
+/// It reports errors on stderr, and gives the exit status. It adds `help` and `completion`.
 int run_command_line(const std::string& program, const std::string& summary,
-                     const std::vector<Command>& commands, std::vector<std::string> words);
+                     std::vector<Command> commands, std::vector<std::string> words);
 
 }  // namespace gputopo::app

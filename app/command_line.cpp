@@ -8,6 +8,7 @@
 #include "console.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/version.hpp"
+#include "manual.hpp"
 #include "render/table.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
@@ -78,7 +79,11 @@ std::optional<Arguments> parse(const std::string& program, const Command& comman
     arguments.operands = take_program(command, words);
     parser.add_option("command", "The program to run, and its arguments")->type_name("...");
   } else if (command.operands == Operands::files) {
-    parser.add_option("files", arguments.operands, "Files to read")->type_name("...");
+    parser.add_option("files", arguments.operands, "Files to read")->type_name("");
+  } else if (command.operands == Operands::shell) {
+    parser.add_option("shell", arguments.operands.emplace_back(), "bash or zsh")
+        ->type_name("")
+        ->required();
   }
   std::vector<CLI::Option*> options;
   for (const Flag& flag : command.flags) {
@@ -106,8 +111,16 @@ std::optional<Arguments> parse(const std::string& program, const Command& comman
 }  // namespace
 
 int run_command_line(const std::string& program, const std::string& summary,
-                     const std::vector<Command>& commands, std::vector<std::string> words) {
+                     std::vector<Command> commands, std::vector<std::string> words) {
   try {
+    commands.push_back({.name = "completion",
+                        .summary = "Print the script that completes these commands in bash or zsh",
+                        .example = "source <(" + program + " completion bash)",
+                        .operands = Operands::shell});
+    if (words == Words{"help", "--man"}) {
+      print(man_page(program, summary, commands));
+      return 0;
+    }
     if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
     if (words.size() == 1 && has(Words{"-h", "--help", "help", "--version"}, words[0])) {
       print(words[0] == "--version" ? fmt::format("{} {}\n", program, version())
@@ -116,7 +129,10 @@ int run_command_line(const std::string& program, const std::string& summary,
     }
     const Command& command = take_command(program, commands, words);
     const auto arguments = parse(program, command, std::move(words));
-    return arguments ? command.run(*arguments) : 0;
+    if (!arguments) return 0;
+    if (command.operands != Operands::shell) return command.run(*arguments);
+    print(completion_script(arguments->operands.front(), program, commands));
+    return 0;
   } catch (const InputError& error) {
     tell(fmt::format("error: {}", error.what()));
     return 2;

@@ -13,7 +13,9 @@ namespace gputopo::app {
 inline std::vector<Flag> with_graph_flags(std::vector<Flag> flags) {
   flags.insert(
       flags.end(),
-      {{"--dialect", "NAME", "A graph file's library: nccl or rccl (default: by the GPUs' vendor)"},
+      {offering({"--dialect", "NAME",
+                 "A graph file's library: nccl or rccl (default: by the GPUs' vendor)"},
+                {"nccl", "rccl"}),
        {"--kind", "K", "The nodes that a graph file is for: 0 for -t, 1 for the first --add"},
        {"--nets", "NAMES",
         "For a graph file, the NICs in the order that the library numbers them"}});

@@ -11,9 +11,10 @@ std::vector<Flag> with_prediction_flags(std::vector<Flag> flags) {
   flags.push_back({"--bytes", "SIZES",
                    "Message sizes to predict, such as 8GiB, 1M,1G or 1M:1G:4 (default: 8:8G:8)",
                    true});
-  flags.push_back({"--collective", "LIST",
-                   "all-reduce, all-gather, reduce-scatter, broadcast or all-to-all (default: all)",
-                   true});
+  flags.push_back(offering(
+      {"--collective", "LIST",
+       "all-reduce, all-gather, reduce-scatter, broadcast or all-to-all (default: all)", true},
+      {"all-reduce", "all-gather", "reduce-scatter", "broadcast", "all-to-all"}));
   return flags;
 }
 

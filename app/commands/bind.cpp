@@ -159,10 +159,17 @@ Command bind_command() {
            {"--local-rank", "R", "This process's rank on the node (default: the launcher's)"},
            {"--cpus", "LIST", "Use only these CPUs, such as 1-7,9-15"},
            {"--gpus-per-rank", "K", "Give each rank K well-connected GPUs (default: 1)"},
-           {"--surplus", "WHAT", "For ranks beyond the GPUs: refuse (the default), none or share"},
-           {"--visible", "WHICH", "own (the default), or all (the default under torchrun)"},
-           {"--pin-nics", "LIST", "Pin any of ucx, libfabric and nccl to the planned NICs", true},
-           {"--format", "NAME", "With no command, print the plan as a table or for srun"}})),
+           offering({"--surplus", "WHAT",
+                     "For ranks beyond the GPUs: refuse (the default), none or share"},
+                    {"refuse", "none", "share"}),
+           offering(
+               {"--visible", "WHICH", "own (the default), or all (the default under torchrun)"},
+               {"own", "all"}),
+           offering({"--pin-nics", "LIST", "Pin any of ucx, libfabric and nccl to the planned NICs",
+                     true},
+                    {"ucx", "libfabric", "nccl"}),
+           offering({"--format", "NAME", "With no command, print the plan as a table or for srun"},
+                    {"table", "srun"})})),
       bind_or_print,
       Operands::program};
 }

@@ -17,11 +17,13 @@
 namespace gputopo::app {
 namespace {
 
-std::string export_format_names() {
+std::vector<std::string> export_format_list() {
   std::vector<std::string> names;
   for (const ExportFormat& format : export_formats()) names.emplace_back(format.name);
-  return join(names, ", ");
+  return names;
 }
+
+std::string export_format_names() { return join(export_format_list(), ", "); }
 
 std::string chosen_export_format(const Arguments& arguments) {
   if (arguments.has("--format")) return lower(arguments.text("--format"));
@@ -93,7 +95,9 @@ Command export_command() {
   return {"export", "Write the machine for NCCL, Slurm or Graphviz, or as JSON or a diagram",
           "gputopo export -t dgx1-v100 -o dgx1.svg",
           with_source_flags(with_cluster_flags(with_graph_flags(
-              {{"-f,--format", "FORMAT", export_format_names() + " (default: by the extension)"},
+              {offering({"-f,--format", "FORMAT",
+                         export_format_names() + " (default: by the extension)"},
+                        export_format_list()),
                {"-o,--output", "FILE", "The file to write (default: standard output)"},
                {"--host", "HOST", "For nccl-topo, gres and nic-map, write only this host"}}))),
           export_machine};

@@ -150,9 +150,10 @@ int report(const Arguments& arguments) {
 Command report_command() {
   std::vector<Flag> flags = with_source_flags(
       {{"-o,--output", "FILE", "An .svg, .png, .pdf, .csv, .html or .txt (default: the terminal)"},
-       {"--view", "NAME", "absolute, share (of peak) or change (default: the first two)"},
+       offering({"--view", "NAME", "absolute, share (of peak) or change (default: the first two)"},
+                {"absolute", "share", "change"}),
        {"--only", "WORDS", "Just the results with these words in their title", true},
-       {"--unit", "UNIT", "GB/s (default) or GiB/s"},
+       offering({"--unit", "UNIT", "GB/s (default) or GiB/s"}, {"GB/s", "GiB/s"}),
        {"--title", "TEXT", "The title"},
        {"--label", "NAMES",
         "What a device is called (GCD), or a name for each device or file (a,b,c,d)", true},

@@ -70,16 +70,19 @@ int route(const Arguments& arguments) {
 }  // namespace
 
 Command route_command() {
-  return {"route", "Plan the paths of a traffic pattern between GPUs",
-          "gputopo route -t dgx1-v100 --pattern gather:0",
-          with_source_flags(with_measured_flag({
-              {"--pattern", "PATTERN",
-               "all-to-all (default), gather:G, scatter:G, pair:A,B or a CSV matrix of bytes"},
-              {"--policy", "NAME", "relay (default), split or greedy"},
-              {"--gpus", "LIST", "The GPUs that take part and relay (default: all)"},
-              {"--all", "", "List every flow and link"},
-          })),
-          route};
+  return {
+      "route", "Plan the paths of a traffic pattern between GPUs",
+      "gputopo route -t dgx1-v100 --pattern gather:0",
+      with_source_flags(with_measured_flag({
+          offering({"--pattern", "PATTERN",
+                    "all-to-all (default), gather:G, scatter:G, pair:A,B or a CSV matrix of bytes"},
+                   {"all-to-all", "gather:", "scatter:", "pair:"}),
+          offering({"--policy", "NAME", "relay (default), split or greedy"},
+                   {"relay", "split", "greedy"}),
+          {"--gpus", "LIST", "The GPUs that take part and relay (default: all)"},
+          {"--all", "", "List every flow and link"},
+      })),
+      route};
 }
 
 }  // namespace gputopo::app

@@ -36,6 +36,11 @@ std::vector<int> launched_sizes() {
   return sizes;
 }
 
+// A build or a shell's start-up file asks for these, perhaps inside a job.
+bool writes_manual(const Words& words) {
+  return words == Words{"help", "--man"} || (!words.empty() && words.front() == "completion");
+}
+
 bool only_asks_for_help(const Words& words) {
   return words.empty() || words.front() == "help" ||
          has(Words{"-h", "--help", "--version"}, words.back());
@@ -83,7 +88,7 @@ int main(int argc, char** argv) {
   const Words words(argv + 1, argv + argc);
   const std::vector<int> sizes = launched_sizes();
   // MPI often cannot start on a login node.
-  if (sizes.empty() && only_asks_for_help(words)) return run_words(words);
+  if (writes_manual(words) || (sizes.empty() && only_asks_for_help(words))) return run_words(words);
   MPI_Init(&argc, &argv);
   int status = run_as_rank(words, sizes);
   // A launcher ends the job at the first rank that fails, so all wait until rank 0 has printed.

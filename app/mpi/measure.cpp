@@ -146,7 +146,8 @@ Command measure_ranks_command() {
           "mpirun -n 8 gputopo-mpi measure --buffers gpu -o ranks.json",
           {{"-o,--output", "FILE", "Save the results, for 'gputopo report'"},
            {"--sizes", "LIST", "Message sizes, such as 1M,4M or the sweep 1K:4M (default: 4MiB)"},
-           {"--buffers", "WHERE", "host (the default), or gpu with a GPU-aware MPI"},
+           offering({"--buffers", "WHERE", "host (the default), or gpu with a GPU-aware MPI"},
+                    {"host", "gpu"}),
            {"--windows", "N", "Timed windows of 64 messages (default: as osu_bw)"}},
           measure_ranks};
 }
