@@ -12,6 +12,10 @@ target_compile_options(unit_tests PRIVATE -O0)
 
 add_subdirectory(standins)
 
+# test_package.py builds these as a project of their own. This tells the linter their flags.
+add_library(package_programs OBJECT EXCLUDE_FROM_ALL package/draw.cpp package/plan.cpp)
+target_link_libraries(package_programs PRIVATE gputopo)
+
 if(TARGET gputopo::mpi)
   add_executable(mpi_assign_gpu mpi/assign_gpu.cpp)
   target_link_libraries(mpi_assign_gpu PRIVATE gputopo::mpi)

@@ -1,0 +1,32 @@
+# A user's project, which test_package.py builds apart from ours.
+cmake_minimum_required(VERSION 3.22)
+project(user LANGUAGES CXX)
+
+if(SOURCE)
+  include(FetchContent)
+  if(FETCH)
+    FetchContent_Declare(gputopo SOURCE_DIR "${SOURCE}")
+    FetchContent_MakeAvailable(gputopo)
+  else()
+    add_subdirectory("${SOURCE}" gputopo)
+  endif()
+else()
+  find_package(gputopo 0.1 REQUIRED ${COMPONENTS})
+  # A second call, as from another folder of the project, is harmless.
+  find_package(gputopo REQUIRED ${COMPONENTS})
+endif()
+
+add_executable(plan plan.cpp)
+target_link_libraries(plan PRIVATE gputopo::gputopo)
+add_library(plugin MODULE EXCLUDE_FROM_ALL plan.cpp)
+target_link_libraries(plugin PRIVATE gputopo::gputopo)
+target_link_options(plugin PRIVATE -Wl,--no-undefined)
+
+if(TARGET gputopo::report)
+  add_executable(draw draw.cpp)
+  target_link_libraries(draw PRIVATE gputopo::report)
+endif()
+if(TARGET gputopo::mpi)
+  add_executable(ranks EXCLUDE_FROM_ALL ../mpi/assign_gpu.cpp)
+  target_link_libraries(ranks PRIVATE gputopo::mpi)
+endif()
