@@ -7,6 +7,7 @@ option(GPUTOPO_INSTALL "Install the headers, libraries and packages" ${PROJECT_I
 option(GPUTOPO_TESTS "Build the tests" OFF)
 option(GPUTOPO_BENCHMARKS "Build the benchmarks" OFF)
 option(GPUTOPO_MPI "Build gputopo-mpi and gputopo::mpi if MPI is found" ON)
+option(GPUTOPO_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(GPUTOPO_UNITY "Compile each folder as one unit: a first build is far quicker" ON)
 option(GPUTOPO_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -111,6 +112,9 @@ if(GPUTOPO_INSTALL)
   include(cmake/install.cmake)
 endif()
 
+if(GPUTOPO_PYTHON)
+  add_subdirectory(python)
+endif()
 if(GPUTOPO_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,83 @@
+"""How a machine's GPUs, CPUs and NICs are wired, and what to do about it.
+
+>>> import gputopo
+>>> gputopo.select("dgx1-v100", 4).gpus
+[0, 1, 2, 3]
+
+Bandwidth is in GB/s in one direction, and GPUs are named by index. A function that takes a machine
+takes a Topology, a catalog name, a path, or None for what `load()` gives.
+"""
+
+from . import _core
+from ._check import Finding, NodeGroup, Verdict, check
+from ._errors import Error, GputopoWarning, InputError, Unavailable
+from ._ranks import Placement, RankPlacement, assign, assign_gpu, place, visible_gpus
+from ._results import (
+    Matrix,
+    Measurement,
+    Report,
+    Series,
+    load_measurement,
+    measure,
+    parse_measurement,
+    report,
+)
+from ._select import Group, Selection, select
+from ._topology import Gpu, Nic, Topology, catalog, export, load, parse
+from ._traffic import (
+    Exploration,
+    Flow,
+    FlowPath,
+    LinkLoad,
+    Prediction,
+    Ring,
+    RoutePlan,
+    explore,
+    route,
+)
+
+__version__: str = _core.version()
+
+__all__ = [
+    "Error",
+    "Exploration",
+    "Finding",
+    "Flow",
+    "FlowPath",
+    "Gpu",
+    "GputopoWarning",
+    "Group",
+    "InputError",
+    "LinkLoad",
+    "Matrix",
+    "Measurement",
+    "Nic",
+    "NodeGroup",
+    "Placement",
+    "Prediction",
+    "RankPlacement",
+    "Report",
+    "Ring",
+    "RoutePlan",
+    "Selection",
+    "Series",
+    "Topology",
+    "Unavailable",
+    "Verdict",
+    "assign",
+    "assign_gpu",
+    "catalog",
+    "check",
+    "explore",
+    "export",
+    "load",
+    "load_measurement",
+    "measure",
+    "parse",
+    "parse_measurement",
+    "place",
+    "report",
+    "route",
+    "select",
+    "visible_gpus",
+]

@@ -1,0 +1,312 @@
+"""Measured figures: taking, reading and drawing them."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from . import _core, _values
+from ._errors import InputError, warn_all
+from ._topology import Machine, Topology, topology_of, with_gpus
+from ._values import Path, Sizes
+
+if TYPE_CHECKING:
+    import pandas
+
+    from ._values import Floats, Names
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """One test over all pairs. The row is the source, and NaN is unknown."""
+
+    name: str
+    source: int
+    """The position of its result among those of a report."""
+    unit: str
+    """`GB/s`, always in one direction, or `us`."""
+    method: str | None
+    bytes: int | None
+    bidirectional: bool
+    peer_access: bool | None
+    row_kind: str
+    column_kind: str
+    rows: list[int]
+    columns: list[int]
+    measured: Floats = field(repr=False)
+    peak: Floats = field(repr=False)
+    of_peak: Floats = field(repr=False)
+    """A fraction."""
+    outcome: Names = field(repr=False)
+
+    def to_pandas(
+        self, table: Literal["measured", "peak", "of_peak", "outcome"] = "measured"
+    ) -> pandas.DataFrame:
+        """One of the arrays, labelled by index."""
+        if table not in ("measured", "peak", "of_peak", "outcome"):
+            raise InputError(f"table is {table!r}; give measured, peak, of_peak or outcome")
+        return _values.pair_frame(getattr(self, table), self.rows, self.columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """A sweep over message size. A collective's values are bus bandwidth."""
+
+    name: str
+    source: int
+    unit: str
+    collective: str | None
+    ranks: int | None
+    nodes: int | None
+    bytes: list[int]
+    values: Floats
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """A row for each size."""
+        return _values.frame({"bytes": self.bytes, "value": self.values})
+
+
+def _matrix(fields: Any) -> Matrix:
+    shape = len(fields["rows"]), len(fields["columns"])
+    arrays = {key: _values.floats(fields[key], *shape) for key in ("measured", "peak", "of_peak")}
+    outcome = _values.names(fields["outcome"], *shape)
+    return _values.record(Matrix, fields, outcome=outcome, **arrays)
+
+
+class Report:
+    """One or more results beside their peaks, from `report`. It draws itself in a notebook."""
+
+    def __init__(self, handle: _core.Report) -> None:
+        self._drawing = handle
+        self._json = json.loads(_core.report_json(handle))
+
+    @cached_property
+    def matrices(self) -> list[Matrix]:
+        """The tests over pairs."""
+        return [_matrix(fields) for fields in self._json["matrices"]]
+
+    @cached_property
+    def series(self) -> list[Series]:
+        """The sweeps over message size."""
+        return [
+            _values.record(Series, fields, values=_values.floats(fields["values"]))
+            for fields in self._json["series"]
+        ]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed in reading or measuring."""
+        return [note for source in self._json["sources"] for note in source["notes"]]
+
+    def render(self, format: Literal["svg", "png", "pdf", "csv", "html", "txt"] | str) -> bytes:
+        """The content of a file of that kind."""
+        content, warnings = _core.render(self._drawing, format)
+        warn_all(warning for warning in warnings if warning not in self._json["warnings"])
+        return content
+
+    def save(self, path: Path) -> None:
+        """Writes an .svg, .png, .pdf, .csv, .html or .txt file, whole or not at all."""
+        ending = os.path.splitext(path)[1].lower().removeprefix(".")
+        if ending not in ("svg", "png", "pdf", "csv", "html", "htm", "txt"):
+            raise InputError(
+                f"cannot save {os.fspath(path)!r}; end it in .svg, .png, .pdf, .csv, .html or .txt"
+            )
+        _values.write(path, self.render("html" if ending == "htm" else ending))
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """A row for each cell of each matrix, and for each size of each series."""
+        sources = [source["name"] for source in self._json["sources"]]
+        rows: list[list[Any]] = []
+        for one in self.matrices:
+            test = [sources[one.source], one.name, one.unit, one.bytes]
+            how = [one.method, one.bidirectional, one.peer_access]
+            for i, row in enumerate(one.rows):
+                for j, column in enumerate(one.columns):
+                    figures = [one.measured[i, j], one.peak[i, j], one.of_peak[i, j]]
+                    rows.append([*test, *how, row, column, *figures, str(one.outcome[i, j])])
+        for sweep in self.series:
+            for size, value in zip(sweep.bytes, sweep.values, strict=True):
+                outcome = "missing" if math.isnan(value) else "measured"
+                test = [sources[sweep.source], sweep.name, sweep.unit, size]
+                rows.append([*test, *[None] * 5, value, math.nan, math.nan, outcome])
+        columns = "result name unit bytes method bidirectional peer_access source target"
+        return _values.frame(rows, columns=f"{columns} measured peak of_peak outcome".split())
+
+    def __str__(self) -> str:
+        return self.render("txt").decode()
+
+    def __repr__(self) -> str:
+        names = ", ".join(repr(source["name"]) for source in self._json["sources"])
+        counts = f"matrices: {len(self._json['matrices'])}, series: {len(self._json['series'])}"
+        return f"<gputopo.{type(self).__name__} {names}, {counts}>"
+
+    def _repr_svg_(self) -> str:
+        return self.render("svg").decode()
+
+    def _repr_html_(self) -> str:
+        import base64
+
+        # As an image, so that the ids and styles of two pictures on one page cannot clash.
+        picture = base64.b64encode(self.render("svg")).decode()
+        return f'<img alt="gputopo report" src="data:image/svg+xml;base64,{picture}">'
+
+
+class Measurement(Report):
+    """One result, ours or another tool's. It is also its own default report."""
+
+    def __init__(self, handle: _core.Measurement) -> None:
+        super().__init__(_core.report([(handle, None)], "", "", [], False, "auto", [], None))
+        self._handle = handle
+
+    @property
+    def name(self) -> str:
+        """The file's, or the machine's."""
+        return str(self._json["sources"][0]["name"])
+
+    @property
+    def topology(self) -> Topology | None:
+        """The machine, where the result holds it."""
+        handle = _core.own_topology(self._handle)
+        return None if handle is None else Topology(handle)
+
+    def save(self, path: Path) -> None:
+        """Writes a .json file that `load_measurement` reads back whole, or else a report."""
+        if os.fspath(path).lower().endswith(".json"):
+            _values.write(path, _core.measurement_text(self._handle))
+        else:
+            super().save(path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return parse_measurement, (_core.measurement_text(self._handle), self.name)
+
+
+Result: TypeAlias = Measurement | Path
+
+
+def load_measurement(path: Path) -> Measurement:
+    """Reads a result in any format that `gputopo report` reads. The content tells which."""
+    return Measurement(result_handle(path))
+
+
+def parse_measurement(content: str | bytes, name: str = "text") -> Measurement:
+    """As `load_measurement`, for content in memory."""
+    return Measurement(_core.parse_measurement(content, name))
+
+
+def result_handle(result: Result) -> _core.Measurement:
+    if isinstance(result, Measurement):
+        return result._handle
+    return _core.load_measurement(_values.path_text(result))
+
+
+def _machine_for(result: _core.Measurement, machine: Machine) -> _core.Topology | None:
+    """Never the live one. A result's own is surer than one that the environment happens to name."""
+    if machine is None and (_core.own_topology(result) or not os.environ.get("GPUTOPO_TOPOLOGY")):
+        return None
+    return topology_of(machine)._handle
+
+
+def planning_topology(
+    machine: Machine, measured: Result | None, objective: str = "ring"
+) -> _core.Topology:
+    if measured is None:
+        return with_gpus(machine)._handle
+    result = result_handle(measured)
+    return _core.measured_topology(result, _machine_for(result, machine), objective)
+
+
+def measure(
+    *,
+    backend: Literal["cuda", "hip", "host"] | None = None,
+    gpus: Iterable[int] | None = None,
+    sizes: Sizes | None = None,
+    method: Literal["copy-engine", "kernel", "both"] | None = None,
+    parallel: bool = False,
+    timeout: float | None = None,
+    resume: Result | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> Measurement:
+    """Measures this machine's links. A pair that fails or hangs is recorded in its `outcome`.
+
+    `sizes` are bytes, or text such as `"1M,1G"` or `"4K:1G:4"`. `parallel` runs at once the pairs
+    that share no link, and `timeout` is the seconds after which a test counts as hung.
+    `progress(done, total)` is called after each round.
+
+    Ctrl-C ends the run within about a second. The KeyboardInterrupt, or what `progress` raised,
+    then has the figures so far as its `measurement`, which `resume` finishes.
+    """
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise InputError(f"timeout is {timeout!r}; give seconds, more than 0")
+    request = _core.measure_request(
+        backend or "",
+        _values.some_indices(gpus),
+        None if sizes is None else _values.sizes_text(sizes),
+        method or "",
+        bool(parallel),
+        timeout,
+        None if resume is None else result_handle(resume),
+    )
+    handle, warnings, copies_running, raised = _core.measure(request, progress or (lambda *_: None))
+    result = Measurement(handle)
+    if raised is not None:
+        vars(raised)["measurement"] = result
+        raise raised
+    for outcome, verdict in ("failed", "failed"), ("hung", "hung"), ("wrong_bytes", _WRONG_BYTES):
+        if count := sum(int((matrix.outcome == outcome).sum()) for matrix in result.matrices):
+            warnings.append(f"{count} of the tests {verdict}")
+    if copies_running:
+        warnings.append("a copy still runs; save the result, and end this process with os._exit")
+    warn_all(warnings)
+    return result
+
+
+_WRONG_BYTES = "delivered WRONG BYTES; jobs on this machine may compute wrongly"
+
+
+def report(
+    *results: Result | Iterable[Result],
+    topology: Machine | Iterable[Machine] = None,
+    view: Literal["auto", "absolute", "share", "change"] = "auto",
+    only: str | Iterable[str] = (),
+    unit: Literal["GB/s", "GiB/s"] = "GB/s",
+    title: str = "",
+    caption: str = "",
+    labels: str | Iterable[str] = (),
+    nodes: int | None = None,
+) -> Report:
+    """Heatmaps of results, side by side where there are several.
+
+    `topology` gives the peaks: one for all results, or a list with one each. `view` is `absolute`,
+    `share` of peak, or `change` from the first of two results to the second. `only` keeps the tests
+    with these words in their title. `labels` says what a device is called, or names each device or
+    result. `unit` is that of the pictures; arrays are always in GB/s. `nodes` is the number that
+    nccl-tests ran on, where its output does not say.
+    """
+    handles = [result_handle(one) for given in results for one in _values.listed(given)]
+    if not handles:
+        raise InputError("give a result, such as a file from 'gputopo measure'")
+    if unit not in ("GB/s", "GiB/s"):
+        raise InputError(f"unit is {unit!r}; give GB/s or GiB/s")
+    machines = [None if one is None else topology_of(one) for one in _values.listed(topology)]
+    if len(machines) == 1:
+        machines *= len(handles)
+    if len(machines) != len(handles):
+        raise InputError(
+            f"topology has {len(machines)} machines for {len(handles)} results; "
+            "give one for all, or one each"
+        )
+    inputs = [(one, _machine_for(one, on)) for one, on in zip(handles, machines, strict=True)]
+    names = [str(label) for label in _values.listed(labels)]
+    nodes = _values.whole_or_none("nodes", nodes)
+    made = Report(
+        _core.report(
+            inputs, title, caption, names, unit == "GiB/s", view, _values.listed(only), nodes
+        )
+    )
+    warn_all(made._json["warnings"])
+    return made

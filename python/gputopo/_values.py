@@ -1,0 +1,164 @@
+"""Checks arguments on their way to the native module, and shapes the JSON that comes back."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from . import _core
+from ._errors import InputError
+
+if TYPE_CHECKING:
+    import pandas
+    from numpy.typing import NDArray
+
+    Floats: TypeAlias = NDArray[np.float64]
+    Names: TypeAlias = NDArray[np.str_]
+
+Path: TypeAlias = str | os.PathLike[str]
+Sizes: TypeAlias = int | str | Iterable[int | str]
+Item = TypeVar("Item")
+
+
+def whole(name: str, value: Any, lowest: int = 1) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or number < lowest or isinstance(value, bool):
+        raise InputError(f"{name} is {value!r}; give a whole number, {lowest} or more")
+    if number >= 2**31:
+        raise InputError(f"{name} is {number}, which is too large")
+    return number
+
+
+def whole_or_none(name: str, value: Any, lowest: int = 1) -> int | None:
+    return None if value is None else whole(name, value, lowest)
+
+
+def listed(values: Any) -> list[Any]:
+    """One value stands for a list of one, so that a text is never taken letter by letter."""
+    many = isinstance(values, Iterable) and not isinstance(values, str | bytes)
+    return list(values) if many else [values]
+
+
+def indices(name: str, values: int | Iterable[int]) -> list[int]:
+    return [whole(f"an index in {name}", value, 0) for value in listed(values)]
+
+
+def some_indices(values: Iterable[int] | None) -> list[int]:
+    """The `gpus` argument. None stands for all, and gives an empty list."""
+    chosen = [] if values is None else indices("gpus", values)
+    if values is not None and not chosen:
+        raise InputError("gpus is empty; give indices such as [0, 2, 4]")
+    return chosen
+
+
+def sizes_text(sizes: Sizes) -> str:
+    return ",".join(map(str, listed(sizes)))
+
+
+def path_text(path: Path) -> str:
+    text = os.fsdecode(path)
+    if not text or "\0" in text:
+        raise InputError(f"{text!r} is no name of a file or machine")
+    return text
+
+
+def write(path: Path, content: str | bytes) -> None:
+    _core.write_file(path_text(path), content)
+
+
+def square_matrix(values: Any, what: str) -> Floats:
+    """A copy with 0 on the diagonal. The other cells must be finite and not negative."""
+    try:
+        cells = np.ma.asarray(values).astype(object).filled(np.nan) if is_masked(values) else values
+        cells = np.array(cells, dtype=object)
+    except ValueError as error:
+        raise InputError(f"the matrix has no square shape: {error}") from None
+    if cells.ndim == 1 and any(np.ndim(row) > 0 for row in cells):
+        row = next((i for i, one in enumerate(cells) if np.shape(one) != cells.shape), 0)
+        raise InputError(
+            f"the matrix is not square: it has {len(cells)} rows, "
+            f"but row {row} has the shape {np.shape(cells[row])}"
+        )
+    if cells.ndim != 2 or cells.shape[0] != cells.shape[1] or cells.size == 0:
+        raise InputError(
+            f"the matrix has the shape {cells.shape}; give a square one, with a row for each GPU"
+        )
+    if len(cells) > _core.most_gpus():
+        raise InputError(f"the matrix has {len(cells)} rows; the limit is {_core.most_gpus()} GPUs")
+    np.fill_diagonal(cells, 0)
+    matrix = np.empty(cells.shape)
+    for (row, column), cell in np.ndenumerate(cells):
+        problem = None
+        try:
+            matrix[row, column] = number = float(cell)
+            if not 0 <= number < np.inf:
+                problem = f"negative ({number:g})" if number < 0 else repr(number)
+        except (TypeError, ValueError, OverflowError):
+            problem = repr(cell)
+        if problem:
+            raise InputError(
+                f"matrix[{row}][{column}] is {'NaN' if problem == 'nan' else problem}; "
+                f"give {what} as a finite number, 0 or more"
+            )
+    return matrix
+
+
+def is_masked(values: Any) -> bool:
+    # By its attributes, since numpy.ma is slow to import.
+    return isinstance(values, np.ndarray) and hasattr(values, "filled")
+
+
+def floats(values: Sequence[Any], *shape: int) -> Floats:
+    """Read-only, with NaN for null."""
+    array = np.array(values, dtype=np.float64).reshape(shape or -1)
+    array.flags.writeable = False
+    return array
+
+
+def names(rows: Sequence[Sequence[str | None]], *shape: int) -> Names:
+    """Read-only, with empty text for null."""
+    array = np.array([[name or "" for name in row] for row in rows], dtype=np.str_).reshape(shape)
+    array.flags.writeable = False
+    return array
+
+
+def record(kind: type[Item], fields: Mapping[str, Any], **given: Any) -> Item:
+    """A dataclass from a JSON object, which may have more fields."""
+    merged = {**fields, **given}
+    return kind(**{name: merged[name] for name in field_names(kind)})
+
+
+def records(kind: type[Item], objects: Iterable[Mapping[str, Any]]) -> list[Item]:
+    return [record(kind, fields) for fields in objects]
+
+
+def field_names(kind: Any) -> list[str]:
+    return [field.name for field in dataclasses.fields(kind)]
+
+
+def frame(data: Any, **options: Any) -> pandas.DataFrame:
+    try:
+        import pandas
+    except ImportError as error:
+        raise ImportError("to_pandas() needs pandas; run 'pip install pandas'") from error
+    return pandas.DataFrame(data, **options)
+
+
+def frame_of(kind: type[Item], items: Iterable[Item]) -> pandas.DataFrame:
+    """A row for each dataclass."""
+    columns = field_names(kind)
+    return frame([[getattr(item, name) for name in columns] for item in items], columns=columns)
+
+
+def pair_frame(cells: Any, rows: Sequence[int], columns: Sequence[int]) -> pandas.DataFrame:
+    return frame(cells, index=rows, columns=columns, copy=True).rename_axis(
+        index="source", columns="target"
+    )

@@ -1,0 +1,53 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bindings.hpp"
+#include "gputopo/error.hpp"
+#include "gputopo/limits.hpp"
+#include "gputopo/version.hpp"
+#include "util/text.hpp"
+
+namespace gputopo::python {
+namespace {
+
+void raise_as(const char* type, const Error& error) {
+  const nb::object raised = nb::module_::import_("gputopo._errors").attr(type);
+  PyErr_SetObject(raised.ptr(), nb::cast(std::string(error.what())).ptr());
+}
+
+void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const InputError& error) {
+    raise_as("InputError", error);
+  } catch (const Unavailable& error) {
+    raise_as("Unavailable", error);
+  } catch (const Error& error) {
+    raise_as("Error", error);
+  }
+}
+
+}  // namespace
+
+int choice_of(std::string_view argument, const std::string& word, const Texts& choices) {
+  const auto found = std::ranges::find(choices, lower(word));
+  if (found != choices.end()) return static_cast<int>(found - choices.begin());
+  throw InputError(
+      fmt::format("{} is {}; give one of {}", argument, in_quotes(word), join(choices, ", ")));
+}
+
+}  // namespace gputopo::python
+
+NB_MODULE(_core, core) {
+  using namespace gputopo::python;
+  // A notebook or a traceback may well hold handles until the interpreter ends.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate_error);
+  core.def("version", [] { return std::string(gputopo::version()); });
+  core.def("most_gpus", [] { return gputopo::limits::gpus; });
+  bind_machines(core);
+  bind_plans(core);
+  bind_results(core);
+  bind_check(core);
+}
