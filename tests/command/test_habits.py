@@ -178,3 +178,18 @@ def terminal(request, gputopo, environment, tmp_path_factory):
 )
 def test_tab_completes(terminal, typed, added):
     assert terminal.completed(f"gputopo {typed}").rstrip(" ,") == f"gputopo {typed}{added}"
+
+
+def test_the_mpi_command_has_its_own_even_inside_a_job(gputopo, environment):
+    if not gputopo.path.with_name("gputopo-mpi").exists():
+        pytest.skip("gputopo-mpi is not built")
+    script = """
+        gputopo-mpi help --man | head -1
+        source <(gputopo-mpi completion bash)
+        COMP_WORDS=(gputopo-mpi measure --buffers ''); COMP_CWORD=3
+        _gputopo_mpi; echo "${COMPREPLY[@]}"
+    """
+    in_a_job = environment | {"SLURM_STEP_NUM_TASKS": "4"}
+    title, choices = subprocess.check_output(["bash", "-c", script], env=in_a_job).splitlines()
+    assert title.startswith(b".TH gputopo\\-mpi 1")
+    assert choices == b"host gpu"
