@@ -25,7 +25,7 @@ constexpr std::string_view own_tool = "gputopo measure";
 std::string sizes_setting(const Sizes& sizes) {
   std::vector<std::string> words;
   for (const auto size : sizes) words.push_back(format_size(size));
-  const std::string readable = join(words, ", ");
+  std::string readable = join(words, ", ");
   if (std::ranges::equal(parse_sizes(readable), sizes)) return readable;
   for (std::size_t i = 0; i < sizes.size(); ++i) words[i] = std::to_string(sizes[i]);
   return join(words, ", ");
