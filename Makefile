@@ -8,13 +8,18 @@ GPUTOPO := $(BUILD)/bin/gputopo
 # CMake reads this only for a new build folder, so one that exists keeps its generator.
 GENERATOR = $${CMAKE_GENERATOR:-$$(command -v ninja >/dev/null && echo Ninja || echo Unix Makefiles)}
 COMPILE = cmake --build "$(BUILD)" --parallel $(JOBS)
+# The Python that the package is built for. The first use installs what it needs.
+PYTHON = $$(scripts/python-env "$(BUILD)")
+WITH_PYTHON = -DGPUTOPO_PYTHON=ON -DPython_EXECUTABLE="$(PYTHON)"
 
 # $(call configure,PACKAGE LISTS,CMAKE OPTIONS)
 define configure
 @scripts/install-packages build $(1)
 $(if $(filter test,$(1)),@scripts/fetch-headers "$(BUILD)")
+$(if $(findstring PYTHON=ON,$(2)),@scripts/python-env "$(BUILD)" >/dev/null)
 @CMAKE_GENERATOR="$(GENERATOR)" cmake -S . -B "$(BUILD)" --log-level=WARNING \
-  -DGPUTOPO_TESTS=OFF -DGPUTOPO_BENCHMARKS=OFF -DGPUTOPO_UNITY=ON $(2) $(CMAKE_FLAGS) || { \
+  -DGPUTOPO_TESTS=OFF -DGPUTOPO_BENCHMARKS=OFF -DGPUTOPO_PYTHON=OFF -DGPUTOPO_UNITY=ON \
+  $(2) $(CMAKE_FLAGS) || { \
   echo "gputopo: if a dependency is missing, create and activate the conda environment of" \
     "environment.yml. On Debian or Ubuntu, make installs them itself, unless a conda" \
     "environment is active ('conda deactivate' leaves it)." >&2; exit 1; }
@@ -32,10 +37,11 @@ demo: all
 	$(GPUTOPO) select -t dgx1-v100 -n 6
 
 test:
-	$(call configure,test,-DGPUTOPO_TESTS=ON -DGPUTOPO_REQUIRE_STANDINS=ON)
+	$(call configure,test,-DGPUTOPO_TESTS=ON -DGPUTOPO_REQUIRE_STANDINS=ON $(WITH_PYTHON))
 	$(COMPILE)
 	ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error
 	GPUTOPO_BUILD_DIR="$$(realpath "$(BUILD)")" scripts/pytest tests/command
+	GPUTOPO_BUILD_DIR="$$(realpath "$(BUILD)")" "$(PYTHON)" -m pytest tests/python
 
 test-cluster:
 	$(call configure,test cluster,-DGPUTOPO_TESTS=ON -DGPUTOPO_REQUIRE_STANDINS=ON)
@@ -44,14 +50,17 @@ test-cluster:
 	tests/cluster/run "$(BUILD)"
 
 bench:
-	$(call configure,bench,-DGPUTOPO_BENCHMARKS=ON)
+	$(call configure,bench,-DGPUTOPO_BENCHMARKS=ON $(WITH_PYTHON))
 	$(COMPILE) --target bench
 
 dist:
 	python3 scripts/dist.py "$(BUILD)" $(JOBS)
 
+# The stubs are checked against the module, which is built as `make test` builds it.
 lint:
-	$(call configure,test bench lint,-DGPUTOPO_TESTS=ON -DGPUTOPO_BENCHMARKS=ON -DGPUTOPO_UNITY=OFF)
+	$(call configure,test,$(WITH_PYTHON))
+	$(COMPILE) --target gputopo_python
+	$(call configure,test bench lint,-DGPUTOPO_TESTS=ON -DGPUTOPO_BENCHMARKS=ON -DGPUTOPO_UNITY=OFF $(WITH_PYTHON))
 	scripts/lint "$(BUILD)" $(JOBS)
 
 format:

@@ -34,7 +34,11 @@ dependencies:
   - graphviz
   - groff
   - gtest
+  - mpi4py
+  - nanobind >=2.4
+  - numpy
   - openmpi
+  - pandas
   - pip
   - poppler
   - pytest

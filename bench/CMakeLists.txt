@@ -11,3 +11,6 @@ add_custom_target(bench
           "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/run.py"
   DEPENDS gputopo_command library_benchmarks
   USES_TERMINAL)
+if(TARGET gputopo_python)
+  add_dependencies(bench gputopo_python)
+endif()

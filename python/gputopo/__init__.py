@@ -8,10 +8,11 @@ Bandwidth is in GB/s in one direction, and GPUs are named by index. A function t
 takes a Topology, a catalog name, a path, or None for what `load()` gives.
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from . import _core
-from ._check import Finding, NodeGroup, Verdict, check
 from ._errors import Error, GputopoWarning, InputError, Unavailable
-from ._ranks import Placement, RankPlacement, assign, assign_gpu, place, visible_gpus
 from ._results import (
     Matrix,
     Measurement,
@@ -24,17 +25,33 @@ from ._results import (
 )
 from ._select import Group, Selection, select
 from ._topology import Gpu, Nic, Topology, catalog, export, load, parse
-from ._traffic import (
-    Exploration,
-    Flow,
-    FlowPath,
-    LinkLoad,
-    Prediction,
-    Ring,
-    RoutePlan,
-    explore,
-    route,
-)
+
+if TYPE_CHECKING:
+    from ._check import Finding, NodeGroup, Verdict, check
+    from ._ranks import Placement, RankPlacement, assign, assign_gpu, place, visible_gpus
+    from ._traffic import (
+        Exploration,
+        Flow,
+        FlowPath,
+        LinkLoad,
+        Prediction,
+        Ring,
+        RoutePlan,
+        explore,
+        route,
+    )
+else:
+    # These load on first use, since making their dataclasses would slow every import.
+    def __getattr__(name: str) -> object:
+        for module in ("._ranks", "._check", "._traffic") if name in __all__ else ():
+            members = vars(importlib.import_module(module, __name__))
+            if name in members:
+                return globals().setdefault(name, members[name])
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __version__: str = _core.version()
 

@@ -253,7 +253,7 @@ def measure(
     )
     handle, warnings, copies_running, raised = _core.measure(request, progress or (lambda *_: None))
     result = Measurement(handle)
-    if raised is not None:
+    if isinstance(raised, BaseException):
         vars(raised)["measurement"] = result
         raise raised
     for outcome, verdict in ("failed", "failed"), ("hung", "hung"), ("wrong_bytes", _WRONG_BYTES):

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import operator
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -77,8 +78,7 @@ def write(path: Path, content: str | bytes) -> None:
 def square_matrix(values: Any, what: str) -> Floats:
     """A copy with 0 on the diagonal. The other cells must be finite and not negative."""
     try:
-        cells = np.ma.asarray(values).astype(object).filled(np.nan) if is_masked(values) else values
-        cells = np.array(cells, dtype=object)
+        cells = np.array(values, dtype=object)
     except ValueError as error:
         raise InputError(f"the matrix has no square shape: {error}") from None
     if cells.ndim == 1 and any(np.ndim(row) > 0 for row in cells):
@@ -93,27 +93,25 @@ def square_matrix(values: Any, what: str) -> Floats:
         )
     if len(cells) > _core.most_gpus():
         raise InputError(f"the matrix has {len(cells)} rows; the limit is {_core.most_gpus()} GPUs")
+    if np.ma.isMaskedArray(values):
+        cells[np.ma.getmaskarray(values)] = np.nan
     np.fill_diagonal(cells, 0)
-    matrix = np.empty(cells.shape)
-    for (row, column), cell in np.ndenumerate(cells):
-        problem = None
-        try:
-            matrix[row, column] = number = float(cell)
-            if not 0 <= number < np.inf:
-                problem = f"negative ({number:g})" if number < 0 else repr(number)
-        except (TypeError, ValueError, OverflowError):
-            problem = repr(cell)
-        if problem:
-            raise InputError(
-                f"matrix[{row}][{column}] is {'NaN' if problem == 'nan' else problem}; "
-                f"give {what} as a finite number, 0 or more"
-            )
+    matrix = np.array([[_number(cell) for cell in row] for row in cells.tolist()])
+    for row, column in np.argwhere(~(np.isfinite(matrix) & (matrix >= 0))):
+        cell, number = cells[row, column], matrix[row, column]
+        shown = f"negative ({number:g})" if number < 0 else str(cell)
+        shown = repr(cell) if isinstance(cell, str) else "NaN" if shown == "nan" else shown
+        raise InputError(
+            f"matrix[{row}][{column}] is {shown}; give {what} as a finite number, 0 or more"
+        )
     return matrix
 
 
-def is_masked(values: Any) -> bool:
-    # By its attributes, since numpy.ma is slow to import.
-    return isinstance(values, np.ndarray) and hasattr(values, "filled")
+def _number(cell: Any) -> float:
+    try:
+        return float(cell)
+    except (TypeError, ValueError, OverflowError):
+        return np.nan
 
 
 def floats(values: Sequence[Any], *shape: int) -> Floats:
@@ -133,15 +131,24 @@ def names(rows: Sequence[Sequence[str | None]], *shape: int) -> Names:
 def record(kind: type[Item], fields: Mapping[str, Any], **given: Any) -> Item:
     """A dataclass from a JSON object, which may have more fields."""
     merged = {**fields, **given}
-    return kind(**{name: merged[name] for name in field_names(kind)})
+    return kind(**{name: convert(merged[name]) for name, convert in _converters(cast(Any, kind))})
+
+
+@functools.cache
+def _converters(kind: Any) -> list[tuple[str, Callable[[Any], Any]]]:
+    """JSON writes 25.0 as 25."""
+
+    def as_float(value: Any) -> float | None:
+        return None if value is None else float(value)
+
+    return [
+        (field.name, as_float if str(field.type).startswith("float") else lambda value: value)
+        for field in dataclasses.fields(kind)
+    ]
 
 
 def records(kind: type[Item], objects: Iterable[Mapping[str, Any]]) -> list[Item]:
     return [record(kind, fields) for fields in objects]
-
-
-def field_names(kind: Any) -> list[str]:
-    return [field.name for field in dataclasses.fields(kind)]
 
 
 def frame(data: Any, **options: Any) -> pandas.DataFrame:
@@ -154,7 +161,7 @@ def frame(data: Any, **options: Any) -> pandas.DataFrame:
 
 def frame_of(kind: type[Item], items: Iterable[Item]) -> pandas.DataFrame:
     """A row for each dataclass."""
-    columns = field_names(kind)
+    columns = [name for name, _ in _converters(cast(Any, kind))]
     return frame([[getattr(item, name) for name in columns] for item in items], columns=columns)
 
 

@@ -60,7 +60,8 @@ MeasureRequest make_measure_request(const std::string& backend, const Indices& g
 
 // Gives the result, the warnings, whether copies still run, and the exception that ended the run
 // early, if one did: it must not unwind through copies in flight.
-nb::tuple run_measure(const MeasureRequest& request, const nb::callable& progress) {
+nb::typed<nb::tuple, Measurement, Texts, bool, nb::object> run_measure(
+    const MeasureRequest& request, const nb::typed<nb::callable, nb::object(int, int)>& progress) {
   nb::object raised = nb::none();
   Texts warnings;
   const auto in_python = [&](auto step) {

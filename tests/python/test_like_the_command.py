@@ -46,7 +46,7 @@ def test_select_gives_the_commands_groups(command, objective):
     found = gputopo.select("dgx1-v100", 3, objective, groups=2, require=[7], exclude=[0])
     flags = f"-t dgx1-v100 -n 3 --objective {objective} --groups 2 --require 7 --exclude 0"
     assert as_dicts(found.groups) == command("select", *flags.split())["groups"]
-    assert len(found.to_pandas()) == 2
+    assert found.to_pandas().score.dtype == float
 
 
 def test_select_keeps_to_the_environment(monkeypatch):

@@ -47,3 +47,9 @@ def test_an_interrupted_measurement_is_kept_resumed_and_saved(tmp_path):
 def test_importing_leaves_out_the_optional_packages():
     script = "import sys, gputopo; print({'pandas', 'mpi4py'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script]) == b"set()\n"
+
+
+def test_every_public_name_loads_and_has_a_docstring():
+    assert all(getattr(gputopo, name).__doc__ for name in gputopo.__all__)
+    assert set(gputopo.__all__) <= set(dir(gputopo))
+    assert not hasattr(gputopo, "selekt")

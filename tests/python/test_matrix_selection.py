@@ -63,7 +63,8 @@ def test_one_device_has_no_score():
 
 def test_a_symmetric_matrix_can_be_judged_by_rings():
     square = [[0, 10, 0, 10], [10, 0, 10, 0], [0, 10, 0, 10], [10, 0, 10, 0]]
-    assert gputopo.select(square, 4, "ring").score == pytest.approx(20)
+    with pytest.warns(gputopo.GputopoWarning, match="assumed"):
+        assert gputopo.select(square, 4, "ring").score == pytest.approx(20)
 
 
 @pytest.mark.parametrize(
