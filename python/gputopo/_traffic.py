@@ -89,7 +89,13 @@ def route(
     """
     handle = planning_topology(topology, measured)
     chosen = _values.some_indices(gpus) or _core.gpu_indices(handle)
-    plan = json.loads(_core.route(handle, _traffic_text(pattern, chosen), chosen, policy))
+    traffic = _traffic_text(pattern, chosen)
+    try:
+        plan = json.loads(_core.route(handle, traffic, chosen, policy))
+    except InputError as error:
+        if isinstance(pattern, str | os.PathLike) and str(error).startswith("line "):
+            raise InputError(f"{os.fspath(pattern)}: {error}") from None
+        raise
     warn_all(plan["warnings"])
     flows = [
         _values.record(Flow, _with_ends(flow), paths=_values.records(FlowPath, flow["paths"]))

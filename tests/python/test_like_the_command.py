@@ -98,6 +98,9 @@ def test_traffic_may_be_an_array_or_a_file(tmp_path):
         plan = gputopo.route("dgx1-v100", pattern, gpus=[0, 3])
         assert [(flow.source, flow.target) for flow in plan.flows] == [(0, 3)]
         assert plan.seconds == pytest.approx(0.1)
+    (tmp_path / "traffic.csv").write_text("0,-1\n0,0\n")
+    with pytest.raises(gputopo.InputError, match="traffic.csv: line 1"):
+        gputopo.route("dgx1-v100", tmp_path / "traffic.csv", gpus=[0, 3])
 
 
 def test_explore_gives_the_commands_rings_and_predictions(command):
