@@ -3,6 +3,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+WHEEL_PYTHON ?=
 
 GPUTOPO := $(BUILD)/bin/gputopo
 # CMake reads this only for a new build folder, so one that exists keeps its generator.
@@ -25,7 +26,7 @@ $(if $(findstring PYTHON=ON,$(2)),@scripts/python-env "$(BUILD)" >/dev/null)
     "environment is active ('conda deactivate' leaves it)." >&2; exit 1; }
 endef
 
-.PHONY: all demo test test-cluster bench dist lint format clean
+.PHONY: all demo test test-cluster bench dist wheel lint format clean
 .NOTPARALLEL:
 
 all:
@@ -55,6 +56,9 @@ bench:
 
 dist:
 	python3 scripts/dist.py "$(BUILD)" $(JOBS)
+
+wheel:
+	python3 scripts/build_wheel.py "$(BUILD)" $(JOBS) $(WHEEL_PYTHON)
 
 # The stubs are checked against the module, which is built as `make test` builds it.
 lint:

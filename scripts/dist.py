@@ -12,6 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 GLIBC = (2, 28)
+OF_GLIBC = re.compile(r"ld-linux|lib(c|m|dl|rt|pthread|util|resolv)\.so")
 MOST_BYTES = 30_000_000
 COMPILED_IN = ("cli11", "font-ttf-dejavu-sans-mono", "nlohmann_json")
 
@@ -20,49 +21,72 @@ def output_of(*words: object, env: dict[str, str] | None = None) -> str:
     return subprocess.check_output([str(word) for word in words], env=env, text=True)
 
 
-def create_environment(prefix: Path) -> None:
-    tool = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
-    if not tool:
-        sys.exit("gputopo: make dist needs micromamba, mamba or conda on PATH")
-    sysroot = "sysroot_linux-64" if platform.machine() == "x86_64" else "sysroot_linux-aarch64"
-    listed = (ROOT / "scripts" / "packages" / "dist-conda.txt").read_text().splitlines()
-    packages = [line for line in listed if line and not line.startswith("#")]
-    packages.append(f"{sysroot}={GLIBC[0]}.{GLIBC[1]}")
+def create_environment(prefix: Path, packages: list[str]) -> None:
     stamp = prefix / "requested.txt"
     if stamp.exists() and stamp.read_text().split() == packages:
         return
+    tool = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    if not tool:
+        sys.exit("gputopo: make dist and make wheel need micromamba, mamba or conda on PATH")
     shutil.rmtree(prefix, ignore_errors=True)
     channel = ["--override-channels", "-c", "conda-forge"]
     subprocess.run([tool, "create", "-y", "-q", "-p", prefix, *channel, *packages], check=True)
     stamp.write_text("\n".join(packages))
 
 
-def build(prefix: Path, folder: Path, stage: Path, jobs: str) -> None:
-    environment = os.environ | {
+def create_toolchain(build_folder: Path) -> Path:
+    """Gives the environment that holds the compiler, the old glibc and the libraries."""
+    sysroot = "sysroot_linux-64" if platform.machine() == "x86_64" else "sysroot_linux-aarch64"
+    listed = (ROOT / "scripts" / "packages" / "dist-conda.txt").read_text().splitlines()
+    packages = [line for line in listed if line and not line.startswith("#")]
+    prefix = build_folder / "dist" / "environment"
+    create_environment(prefix, [*packages, f"{sysroot}={GLIBC[0]}.{GLIBC[1]}"])
+    return prefix
+
+
+def toolchain_variables(prefix: Path) -> dict[str, str]:
+    # An active conda environment sets these to its own, newer glibc and libraries.
+    foreign = re.compile(r"(CPP|CXX|C|LD)FLAGS|CMAKE_ARGS|CMAKE_PREFIX_PATH|CONDA_BUILD_SYSROOT")
+    return {name: value for name, value in os.environ.items() if not foreign.fullmatch(name)} | {
         "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}",
         "PKG_CONFIG_PATH": str(prefix / "lib" / "pkgconfig"),
+        "CMAKE_GENERATOR": "Ninja",
     }
-    configure = [
+
+
+def toolchain_options(prefix: Path) -> list[str]:
+    return [
         f"-DCMAKE_CXX_COMPILER={prefix}/bin/{platform.machine()}-conda-linux-gnu-g++",
         f"-DCMAKE_PREFIX_PATH={prefix}",
         f"-DCMAKE_INSTALL_RPATH={prefix}/lib",
         "-DGPUTOPO_MPI=OFF",
         "-DCMAKE_IGNORE_PREFIX_PATH=/usr;/",
     ]
+
+
+def build(prefix: Path, folder: Path, stage: Path, jobs: str) -> None:
+    # `make wheel` shares the folder, and leaves its own settings in the cache.
+    options = ["-USKBUILD*", "-DGPUTOPO_PYTHON=OFF"]
     for words in (
-        ["-S", ROOT, "-B", folder, "-G", "Ninja", "--log-level=ERROR", *configure],
-        ["--build", folder, "--parallel", jobs, "--target", "gputopo_command"],
+        ["-S", ROOT, "-B", folder, "--log-level=ERROR", *options, *toolchain_options(prefix)],
+        ["--build", folder, "--parallel", jobs, "--target", "gputopo_command_manual"],
         ["--install", folder, "--prefix", stage, "--component", "command"],
+        ["--install", folder, "--prefix", stage, "--component", "manual"],
     ):
-        subprocess.run(["cmake", *map(str, words)], env=environment, check=True)
+        subprocess.run(["cmake", *map(str, words)], env=toolchain_variables(prefix), check=True)
+
+
+def loaded_from(prefix: Path, binary: Path) -> dict[str, Path]:
+    """Gives the libraries that a file loads from the environment, by the name that it asks for."""
+    loaded = re.findall(r"(\S+) => (/.*) \(0x", output_of("ldd", binary, env={"PATH": os.defpath}))
+    paths = {name: Path(path).resolve() for name, path in loaded}
+    return {name: path for name, path in paths.items() if path.is_relative_to(prefix)}
 
 
 def bundle_libraries(prefix: Path, stage: Path) -> list[Path]:
     """Copies what the command loads from the environment, and gives the originals."""
     command = stage / "bin" / "gputopo"
-    loaded = re.findall(r"(\S+) => (/.*) \(0x", output_of("ldd", command, env={"PATH": os.defpath}))
-    originals = {name: Path(path).resolve() for name, path in loaded}
-    originals = {name: path for name, path in originals.items() if path.is_relative_to(prefix)}
+    originals = loaded_from(prefix, command)
     (stage / "lib").mkdir()
     for name, path in originals.items():
         shutil.copy(path, stage / "lib" / name)
@@ -93,20 +117,18 @@ def copy_licences(prefix: Path, libraries: list[Path], stage: Path) -> None:
 
 def check_portable(prefix: Path, stage: Path) -> None:
     readelf = prefix / "bin" / f"{platform.machine()}-conda-linux-gnu-readelf"
-    of_glibc = re.compile(r"ld-linux|lib(c|m|dl|rt|pthread|util|resolv)\.so")
     for file in [stage / "bin" / "gputopo", *(stage / "lib").iterdir()]:
         facts = output_of(readelf, "--wide", "--dynamic", "--version-info", file)
         for major, minor in re.findall(r"Name: GLIBC_(\d+)\.(\d+)", facts):
             if (int(major), int(minor)) > GLIBC:
                 sys.exit(f"gputopo: {file.name} needs glibc {major}.{minor}")
         for needed in re.findall(r"Shared library: \[(.+)\]", facts):
-            if not of_glibc.match(needed) and not (stage / "lib" / needed).exists():
+            if not OF_GLIBC.match(needed) and not (stage / "lib" / needed).exists():
                 sys.exit(f"gputopo: {file.name} needs {needed}, which is not in the archive")
 
 
 def main(build_folder: Path, jobs: str) -> None:
-    prefix, stage = build_folder / "dist" / "environment", build_folder / "dist" / "stage"
-    create_environment(prefix)
+    prefix, stage = create_toolchain(build_folder), build_folder / "dist" / "stage"
     shutil.rmtree(stage, ignore_errors=True)
     build(prefix, build_folder / "dist" / "build", stage, jobs)
     copy_licences(prefix, bundle_libraries(prefix, stage), stage)
