@@ -123,7 +123,17 @@ def main(build_folder: Path, jobs: str, version: str) -> None:
     binaries = [only(stage, "plain/*/*.data/scripts/gputopo"), only(stage, "plain/*/gputopo/*.so")]
     bundled = [path for file in binaries for path in dist.loaded_from(toolchain, file).values()]
 
-    run("auditwheel", "repair", "--plat", PLATFORM, "--only-plat", "--strip", "-w", stage / "repaired", plain)
+    run(
+        "auditwheel",
+        "repair",
+        "--plat",
+        PLATFORM,
+        "--only-plat",
+        "--strip",
+        "-w",
+        stage / "repaired",
+        plain,
+    )
     run("wheel", "unpack", "-d", stage / "repaired", only(stage, "repaired/*.whl"))
     tree = only(stage, "repaired/*/gputopo").parent
     restore_native_command(toolchain, tree, version)

@@ -21,7 +21,7 @@ def output_of(*words: object, env: dict[str, str] | None = None) -> str:
     return subprocess.check_output([str(word) for word in words], env=env, text=True)
 
 
-def create_environment(prefix: Path, packages: list[str]) -> None:
+def create_environment(prefix: Path, packages: list[str], pin: str = "") -> None:
     stamp = prefix / "requested.txt"
     if stamp.exists() and stamp.read_text().split() == packages:
         return
@@ -30,8 +30,26 @@ def create_environment(prefix: Path, packages: list[str]) -> None:
         sys.exit("gputopo: make dist and make wheel need micromamba, mamba or conda on PATH")
     shutil.rmtree(prefix, ignore_errors=True)
     channel = ["--override-channels", "-c", "conda-forge"]
-    subprocess.run([tool, "create", "-y", "-q", "-p", prefix, *channel, *packages], check=True)
+    options = ["-y", "-q", "-p", str(prefix), *channel]
+    if pin:
+        subprocess.run([tool, "create", *options], check=True)
+        (prefix / "conda-meta" / "pinned").write_text(f"{pin}\n")
+    subprocess.run([tool, "install" if pin else "create", *options, *packages], check=True)
     stamp.write_text("\n".join(packages))
+
+
+def drop_icu(prefix: Path) -> None:
+    """Swaps hwloc's libxml2 for the build without ICU, which would add 14 MB.
+
+    The solver cannot choose that build here, since cairo's package asks for ICU.
+    """
+    (record,) = (prefix / "conda-meta").glob("libxml2-16-*.json")
+    version = json.loads(record.read_text())["version"]
+    small = prefix.with_name("libxml2")
+    create_environment(small, [f"libxml2-16={version}"], pin="icu <0.0a0")
+    library = (prefix / "lib" / "libxml2.so.16").resolve()
+    # It is a hard link into conda's cache, so it must not be written in place.
+    Path(shutil.copy2(small / "lib" / "libxml2.so.16", f"{library}.new")).replace(library)
 
 
 def create_toolchain(build_folder: Path) -> Path:
@@ -41,6 +59,7 @@ def create_toolchain(build_folder: Path) -> Path:
     packages = [line for line in listed if line and not line.startswith("#")]
     prefix = build_folder / "dist" / "environment"
     create_environment(prefix, [*packages, f"{sysroot}={GLIBC[0]}.{GLIBC[1]}"])
+    drop_icu(prefix)
     return prefix
 
 
