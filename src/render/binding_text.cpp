@@ -1,6 +1,7 @@
 #include "render/binding_text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "gputopo/error.hpp"
 #include "launch/rank_environment.hpp"
