@@ -62,7 +62,7 @@ add_library(gputopo::gputopo ALIAS gputopo)
 target_compile_features(gputopo PUBLIC cxx_std_20)
 target_include_directories(gputopo PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                            PRIVATE src)
-target_link_libraries(gputopo PRIVATE ${CMAKE_DL_LIBS} fmt::fmt
+target_link_libraries(gputopo PRIVATE ${CMAKE_DL_LIBS} pthread fmt::fmt
                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> pugixml::pugixml
                       gputopo::coin PkgConfig::GPUTOPO_HWLOC)
 
