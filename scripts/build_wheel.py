@@ -129,7 +129,6 @@ def main(build_folder: Path, jobs: str, version: str) -> None:
         "--plat",
         PLATFORM,
         "--only-plat",
-        "--strip",
         "-w",
         stage / "repaired",
         plain,
