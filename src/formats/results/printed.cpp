@@ -161,7 +161,8 @@ std::optional<MeasuredMatrix> read_numbered_table(std::span<const PrintedLine> l
     note_once(result, fmt::format("{}: the table has no whole row, and is left out", name));
     return std::nullopt;
   }
-  table.rows = square ? table.columns : std::vector<End>{{rows.begin()->first}};
+  table.rows = table.columns;
+  if (!square) table.rows.assign(1, End{rows.begin()->first});
   std::vector<int> lost;
   for (const End& end : table.rows) {
     if (!rows.contains(end.index)) lost.push_back(end.index);
