@@ -29,7 +29,9 @@ def environment(gputopo):
 
 
 def flags_in(help_text):
-    return [name for row in re.findall(r"^  (-\S+)", help_text, re.M) for name in row.split(",")]
+    # CLI11 writes `-t,--topology`, or in newer versions two padded columns.
+    rows = re.findall(r"^ {2,12}(-[\w-]+(?:, *-[\w-]+)*)", help_text, re.M)
+    return [name.strip() for row in rows for name in row.split(",")]
 
 
 def example_in(help_text):

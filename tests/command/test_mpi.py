@@ -231,7 +231,7 @@ def test_the_table_is_printed_once(mpirun, program, gpuless):
     ("words", "status", "text"),
     [
         (["--help"], 0, "Usage:"),
-        (["placement", "--help"], 0, "Usage:"),
+        (["placement", "--help"], 0, "Example:"),
         (["placement", "--nonsense"], 2, "gputopo: error:"),
     ],
 )
