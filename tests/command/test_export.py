@@ -183,9 +183,8 @@ def test_names_stay_text(export, frozen, tmp_path):
     if not shutil.which("dot"):
         pytest.skip("no Graphviz")
     graph = export(path, "dot").stdout
-    drawn = subprocess.run(["dot", "-Tjson"], input=graph, text=True, capture_output=True)
-    boxes = json.loads(drawn.stdout, strict=False)["objects"]
-    assert name in [step.get("text") for box in boxes for step in box.get("_ldraw_", [])]
+    drawn = subprocess.run(["dot", "-Tsvg"], input=graph, text=True, capture_output=True)
+    assert name in ET.fromstring(drawn.stdout.replace("\uffff", "")).itertext()
 
 
 def test_output_file_is_whole_or_untouched(gputopo, export, tmp_path):
