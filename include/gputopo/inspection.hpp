@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gputopo/check.hpp"
+
+/// All that `gputopo check` does with its sources: nodes, results, files and folders.
+namespace gputopo {
+
+struct InspectionOptions {
+  LoadOptions load;
+  std::optional<Topology> expected;  ///< A known good machine to compare with.
+  std::optional<int> nodes;          ///< Of a collective's run, as in MeasuredCheck.
+  std::string passed_over;           ///< A file that is no source in a folder, such as the output.
+  /// Called before each file of a folder. What it throws ends the folder's reading.
+  std::function<void()> before_file;
+};
+
+struct Verdict {
+  std::vector<Finding> findings;
+  std::vector<NodeGroup> groups;               ///< Empty unless there are several nodes.
+  std::vector<std::string> unmatched_waivers;  ///< The waived ids that name no finding.
+  /// The only node has no GPU, nothing fails, and `gpu-count` is not waived.
+  bool lacks_gpus = false;
+};
+
+/// Takes in nodes and results one at a time, since a fleet may not fit in memory.
+class Inspection {
+ public:
+  /// Throws InputError for a GPU model that is not known.
+  explicit Inspection(InspectionOptions options = {});
+
+  void add_node(const NodeEvidence& node);
+  /// Lists a node as unchecked.
+  void add_unreadable(const std::string& source, const std::string& reason);
+  /// If there turns out to be just one node, the result is taken to be of that node.
+  void add_result(Measurement result);
+  /// A catalog machine, a file with a node or a result, `-`, or a folder of them. What cannot be
+  /// read is listed as unchecked. Throws InputError for an empty folder.
+  void add_source(const std::string& source);
+
+  /// `waived` is as for `waive`. Throws InputError if sources were added and none could be read.
+  Verdict verdict(const std::vector<std::string>& waived = {}) const;
+
+ private:
+  void add_file(const std::string& source, bool in_folder);
+  void judge(const Measurement& result, const std::optional<Topology>& node,
+             std::vector<Finding>& findings) const;
+
+  InspectionOptions options_;
+  Fleet fleet_;
+  int nodes_ = 0;
+  int files_read_ = 0;
+  int files_unread_ = 0;
+  std::string first_error_;
+  std::optional<Topology> last_node_;
+  std::vector<Measurement> results_;  ///< Held until it is known whether they have one node.
+  std::vector<Finding> of_folder_results_;
+};
+
+}  // namespace gputopo

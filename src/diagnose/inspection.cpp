@@ -1,0 +1,101 @@
+#include "gputopo/inspection.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "diagnose/fleet_sources.hpp"
+#include "formats/readers.hpp"
+#include "gputopo/error.hpp"
+#include "util/collections.hpp"
+
+namespace gputopo {
+
+Inspection::Inspection(InspectionOptions options)
+    : options_(std::move(options)), fleet_(options_.expected) {
+  // Refuses a mistyped model once, and not as a fault of each file.
+  if (!options_.load.gpu_model.empty()) topology_from({.hosts = {Host{}}}, "", options_.load);
+}
+
+void Inspection::add_node(const NodeEvidence& node) {
+  fleet_.add(node);
+  last_node_ = node.topology;
+  ++nodes_;
+}
+
+void Inspection::add_unreadable(const std::string& source, const std::string& reason) {
+  fleet_.add_unreadable(source, reason);
+}
+
+void Inspection::add_result(Measurement result) { results_.push_back(std::move(result)); }
+
+void Inspection::add_source(const std::string& source) {
+  if (!is_fleet_folder(source)) return add_file(source, false);
+  std::vector<std::string> files = sources_in_folder(source);
+  if (!options_.passed_over.empty()) {
+    std::erase_if(files, [&](const std::string& file) {
+      std::error_code absent;
+      return std::filesystem::equivalent(file, options_.passed_over, absent);
+    });
+  }
+  if (files.empty()) throw InputError(source + ": the folder is empty; save a node in it");
+  for (const std::string& file : files) {
+    if (options_.before_file) options_.before_file();
+    add_file(file, true);
+  }
+}
+
+void Inspection::add_file(const std::string& source, bool in_folder) {
+  try {
+    std::error_code absent;
+    // Reading a pipe that nobody writes to would never end.
+    if (in_folder && std::filesystem::is_other(source, absent)) {
+      throw InputError(source + ": not a plain file");
+    }
+    auto loaded = load_node_or_result(source, options_.load);
+    if (const auto* node = std::get_if<NodeEvidence>(&loaded)) {
+      add_node(*node);
+    } else if (in_folder) {  // It need not be of a node beside it, so it is judged on its own.
+      judge(std::get<Measurement>(loaded), std::nullopt, of_folder_results_);
+    } else {
+      add_result(std::get<Measurement>(std::move(loaded)));
+    }
+    ++files_read_;
+  } catch (const InputError& error) {
+    if (files_unread_++ == 0) first_error_ = error.what();
+    add_unreadable(source, error.what());
+  }
+}
+
+void Inspection::judge(const Measurement& result, const std::optional<Topology>& node,
+                       std::vector<Finding>& findings) const {
+  const auto keep = [&](const std::vector<Finding>& found) {
+    findings.insert(findings.end(), found.begin(), found.end());
+  };
+  // Its own topology has its own numbering, which the expected machine may not share.
+  const auto& machine = node || result.topology ? node : options_.expected;
+  keep(check_measurement(result, {machine, options_.nodes}));
+  if (!node && result.topology && options_.expected) {
+    keep(check_against({result.name, *result.topology, std::nullopt}, *options_.expected));
+  }
+}
+
+Verdict Inspection::verdict(const std::vector<std::string>& waived) const {
+  if (files_unread_ > 0 && files_read_ == 0 && nodes_ == 0) {
+    if (files_unread_ == 1) throw InputError(first_error_);
+    throw InputError(
+        fmt::format("none of the {} sources can be read; {}", files_unread_, first_error_));
+  }
+  const std::optional<Topology> lone_node = nodes_ == 1 ? last_node_ : std::nullopt;
+  Verdict verdict{.findings = fleet_.findings()};
+  std::vector<Finding>& findings = verdict.findings;
+  findings.insert(findings.end(), of_folder_results_.begin(), of_folder_results_.end());
+  for (const Measurement& result : results_) judge(result, lone_node, findings);
+  if (nodes_ > 1) verdict.groups = fleet_.groups();
+  verdict.unmatched_waivers = waive(findings, waived);
+  verdict.lacks_gpus =
+      lone_node && lone_node->gpus().empty() && !any_fails(findings) && !has(waived, "gpu-count");
+  return verdict;
+}
+
+}  // namespace gputopo
