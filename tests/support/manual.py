@@ -1,0 +1,96 @@
+"""Reads the README and the other pages: their blocks, commands, links and headings."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[2]
+README = ROOT / "README.md"
+DOCS = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [README, *DOCS, ROOT / "examples" / "README.md"]
+FENCED = re.compile(r"^ *```(\S*)\n(.*?)^ *```$", re.M | re.S)
+
+
+class Block(NamedTuple):
+    language: str
+    text: str
+    line: int
+    lead: str  # the paragraph before it
+
+
+class Shown(NamedTuple):
+    line: int
+    command: str
+    output: str | None = None  # as quoted
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+def blocks(page, *languages):
+    text = page.read_text()
+    for found in FENCED.finditer(text):
+        before = text[: found.start()]
+        if not languages or found[1] in languages:
+            lead = before.rstrip().split("\n\n")[-1]
+            yield Block(found[1], found[2], before.count("\n") + 2, lead)
+
+
+def prose(page):
+    """The page with its blocks emptied, so that lines keep their numbers."""
+    return FENCED.sub(lambda found: "\n" * found[0].count("\n"), page.read_text())
+
+
+def table_rows(page):
+    """Each row's line, and its cells by the headings of their columns."""
+    headings = None
+    for number, line in enumerate(prose(page).splitlines(), 1):
+        cells = [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", line)[1:-1]]
+        if not line.startswith("|"):
+            headings = None
+        elif headings is None:
+            headings = cells
+        elif not line.startswith("|-"):
+            assert len(cells) == len(headings), f"{name_of(page)}:{number}: not a cell a column"
+            yield number, dict(zip(headings, cells, strict=True))
+
+
+def commands(page):
+    """In order: the lines of `sh` blocks, the prompts of `console` blocks and the "Run" columns."""
+    found = [Shown(line, row["Run"].strip("`")) for line, row in table_rows(page) if "Run" in row]
+    for block in blocks(page, "sh", "console"):
+        quoted = block.language == "console"
+        assert not quoted or block.text.startswith("$ "), f"{name_of(page)}:{block.line}: no prompt"
+        command = r"((?:.*\\\n)*.+)\n"
+        pattern = rf"^\$ {command}((?:(?!\$ ).*\n)*)" if quoted else rf"^(?!#){command}"
+        for shown in re.finditer(pattern, block.text, re.M):
+            line = block.line + block.text.count("\n", 0, shown.start())
+            found.append(Shown(line, re.sub(r" +# .*", "", shown[1]), shown[2] if quoted else None))
+    return sorted(found, key=lambda shown: shown.line)
+
+
+def needs_cluster(command):
+    """tests/cluster/test_manual_jobs.py runs these under the real launcher."""
+    launched = re.search(r"\b(srun|sbatch|salloc|mpiexec|torchrun) ", command)
+    return bool(launched) and "--dry-run" not in command
+
+
+def fits(quoted, output):
+    """A line of `...` stands for any lines. All else must be equal."""
+    lines = quoted.rstrip("\n").split("\n")
+    pattern = "".join(r"(?:.*\n)*" if line == "..." else re.escape(line) + "\n" for line in lines)
+    return re.fullmatch(pattern, output.rstrip("\n") + "\n") is not None
+
+
+def links(page):
+    return re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(page)))
+
+
+def anchors(page):
+    """As GitHub makes them of the headings."""
+    made = []
+    for heading in re.findall(r"^#+ (.*)", prose(page), re.M):
+        anchor = re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
+        made.append(f"{anchor}-{made.count(anchor)}" if anchor in made else anchor)
+    return made
