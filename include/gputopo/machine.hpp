@@ -136,9 +136,11 @@ struct Machine {
   std::vector<Nic> nics;
   std::vector<Observation> observations;
   std::vector<std::string> notes;  ///< What the reader assumed or could not read.
+  /// Its reported rates between GPUs are measured figures, and not peaks.
+  bool measured = false;
 
   PartId add(Part part);
-  /// Adds a note unless it is there already.
+  /// Adds a note unless it is there already. After 1,000, one last note stands for the rest.
   void note(std::string text);
 };
 

@@ -71,6 +71,13 @@ struct Series {
   bool wrong_bytes = false;
 };
 
+/// A test in which each GPU in turn exchanges data with all the others at once.
+struct Totals {
+  std::string name;
+  std::vector<int> gpus;
+  std::vector<std::optional<double>> values;  ///< Beside `gpus`: GB/s, summed over the peers.
+};
+
 struct Measurement {
   std::string name;  ///< The file's, or the machine's.
   std::string tool;
@@ -80,6 +87,7 @@ struct Measurement {
   std::vector<MeasuredMatrix> matrices;
   std::vector<Series> series;
   std::vector<std::string> notes;
+  std::vector<Totals> totals;
 };
 
 std::string_view name_of(Unit unit);

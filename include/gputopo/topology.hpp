@@ -100,6 +100,8 @@ class Topology {
   Route route(const Gpu& from, const Gpu& to) const;
   /// The same, where only the GPUs in `job` may relay NVLink traffic.
   Route route(const Gpu& from, const Gpu& to, std::span<const Gpu* const> job) const;
+  /// The path of a plain copy: the pair's route, but PCIe where that needs software to relay.
+  Route copy_route(const Gpu& from, const Gpu& to) const;
   /// The path between two devices or NUMA nodes that uses no GPU-to-GPU link.
   Route host_route(PartId from, PartId to) const;
   /// NVLink or xGMI links that join the pair directly or through a switch, if that is known.

@@ -17,7 +17,7 @@
 namespace gputopo {
 namespace {
 
-std::vector<std::string> with_device_keys(std::vector<std::string> keys) {
+std::vector<std::string_view> with_device_keys(std::vector<std::string_view> keys) {
   keys.insert(keys.end(), {"parent", "pcie", "pcie_origin", "uplink", "bus_id", "pci_id", "cpus"});
   return keys;
 }
@@ -122,11 +122,12 @@ class JsonReader {
   Machine read() {
     check_format_version(document_, topology_format, topology_version);
     document_.allow_only({"format", "version", "name", "description", "notes", "defaults",
-                          "fabric_switches", "hosts", "observations"});
+                          "measured", "fabric_switches", "hosts", "observations"});
     document_["defaults"].allow_only({"model", "pcie", "pcie_origin", "nic_kind", "nic_peak"});
     machine_.name = document_["name"].text_or_empty();
     machine_.description = document_["description"].text_or_empty();
-    for (const auto& note : document_["notes"].items()) machine_.notes.push_back(note.text());
+    machine_.measured = document_["measured"].flag();
+    for (const auto& note : document_["notes"].items()) machine_.note(note.text());
     for (const auto& id : document_["fabric_switches"].items()) {
       fabrics_[id.text()] = machine_.add({PartKind::fabric_switch});
     }

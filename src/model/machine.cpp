@@ -19,7 +19,9 @@ PartId Machine::add(Part part) {
 }
 
 void Machine::note(std::string text) {
-  if (!has(notes, text)) notes.push_back(std::move(text));
+  constexpr std::size_t most = 1000;
+  if (notes.size() > most || has(notes, text)) return;
+  notes.push_back(notes.size() < most ? std::move(text) : "further notes are left out");
 }
 
 std::string_view name_of(Origin origin) {

@@ -33,9 +33,8 @@ CellPeak local_peak(const CellSide& side, const MeasuredMatrix& matrix) {
 }
 
 CellPeak pair_peak(const Topology& topology, const Gpu& from, const Gpu& to, bool peer_access) {
-  Route route = topology.route(from, to);
-  if (route.kind == PathKind::relay ||
-      (!peer_access && route.on_fabric() && from.part != to.part)) {
+  Route route = topology.copy_route(from, to);
+  if (!peer_access && route.on_fabric() && from.part != to.part) {
     return peak_along(topology.host_route(from.part, to.part));
   }
   const bool may_be_linked = !route.on_fabric() && from.fabric_unknown && to.fabric_unknown;

@@ -203,6 +203,8 @@ Route Topology::route(const Gpu& from, const Gpu& to, std::span<const Gpu* const
   return find_route(*this, *data_, from, to, job);
 }
 
+Route Topology::copy_route(const Gpu& from, const Gpu& to) const { return route(from, to, {}); }
+
 Route Topology::host_route(PartId from, PartId to) const {
   if (from == to) return {};
   if (part(from).host != part(to).host) return {PathKind::network};

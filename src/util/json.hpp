@@ -68,7 +68,7 @@ class Json {
 /// A place in a parsed document. Reading it as the wrong type throws an InputError that names it.
 class JsonField {
  public:
-  explicit JsonField(const Json& document) : value_(&document) {}
+  explicit JsonField(const Json& document) : JsonField(&document, &document) {}
 
   /// A member, which may be absent.
   JsonField operator[](std::string_view key) const;
@@ -89,6 +89,10 @@ class JsonField {
   bool flag() const;
   std::vector<JsonField> items() const;
   std::vector<std::string> keys() const;
+  /// Prefer this to looking up each of keys(), which takes quadratic time.
+  std::vector<std::pair<std::string_view, JsonField>> members() const;
+  /// The values at and below this place, with long texts counted by their size.
+  std::int64_t weight() const;
 
   /// The enumerator, from 0 to `last`, whose name_of is this text.
   template <typename Enum>
@@ -99,16 +103,20 @@ class JsonField {
   }
 
   /// Refuses other members, so that a typing slip does not pass in silence.
-  void allow_only(const std::vector<std::string>& known) const;
+  void allow_only(const std::vector<std::string_view>& known) const;
   [[noreturn]] void fail(std::string_view problem) const;
 
  private:
-  JsonField(const Json* value, std::string path) : value_(value), path_(std::move(path)) {}
+  JsonField(const Json* document, const Json* value)
+      : document_(document), nearest_(value), value_(value) {}
   [[noreturn]] void fail_type(std::string_view wanted) const;
   int position_among(const std::vector<std::string>& names) const;
 
+  // The place is spelt out only on failure, by a search from the top.
+  const Json* document_;
+  const Json* nearest_;  // the value, or the last one on the way to an absent member
   const Json* value_;
-  std::string path_;
+  std::string absent_;  // the keys from there on, each after a dot
 };
 
 /// Checks the `format` and `version` members of one of our own files.

@@ -9,14 +9,49 @@
 
 namespace gputopo {
 
-JsonField JsonField::operator[](std::string_view key) const {
-  std::string path = path_.empty() ? std::string(key) : fmt::format("{}.{}", path_, key);
-  if (!*this) return {nullptr, std::move(path)};
-  if (!is_object()) fail_type("an object");
-  for (const auto& [name, member] : *value_->get<Json::Object>()) {
-    if (name == key) return {&member, std::move(path)};
+namespace {
+
+// Such as `.hosts[0].gpus`. Nothing if `wanted` is not at or below `at`.
+std::optional<std::string> path_between(const Json& at, const Json* wanted) {
+  if (&at == wanted) return "";
+  if (const auto* items = at.get<Json::Array>()) {
+    for (const Json& item : *items) {
+      if (const auto rest = path_between(item, wanted)) {
+        return fmt::format("[{}]{}", &item - items->data(), *rest);
+      }
+    }
+  } else if (const auto* members = at.get<Json::Object>()) {
+    for (const auto& [key, member] : *members) {
+      if (const auto rest = path_between(member, wanted)) return "." + key.substr(0, 200) + *rest;
+    }
   }
-  return {nullptr, std::move(path)};
+  return std::nullopt;
+}
+
+std::int64_t weight_of(const Json& value) {
+  std::int64_t weight = 1;
+  if (const auto* text = value.get<std::string>()) weight += std::ssize(*text) / 16;
+  if (const auto* items = value.get<Json::Array>()) {
+    for (const Json& item : *items) weight += weight_of(item);
+  } else if (const auto* members = value.get<Json::Object>()) {
+    for (const auto& member : *members) weight += weight_of(member.second);
+  }
+  return weight;
+}
+
+}  // namespace
+
+JsonField JsonField::operator[](std::string_view key) const {
+  if (*this) {
+    if (!is_object()) fail_type("an object");
+    for (const auto& [name, member] : *value_->get<Json::Object>()) {
+      if (name == key) return {document_, &member};
+    }
+  }
+  JsonField absent = *this;
+  absent.value_ = nullptr;
+  (absent.absent_ += '.') += key;
+  return absent;
 }
 
 const std::string& JsonField::text() const {
@@ -55,9 +90,8 @@ std::vector<JsonField> JsonField::items() const {
   std::vector<JsonField> result;
   if (!*this) return result;
   if (!is_array()) fail_type("a list in [ ]");
-  for (const Json& item : *value_->get<Json::Array>()) {
-    result.push_back({&item, fmt::format("{}[{}]", path_, result.size())});
-  }
+  result.reserve(value_->get<Json::Array>()->size());
+  for (const Json& item : *value_->get<Json::Array>()) result.push_back({document_, &item});
   return result;
 }
 
@@ -69,20 +103,40 @@ std::vector<std::string> JsonField::keys() const {
   return result;
 }
 
-void JsonField::allow_only(const std::vector<std::string>& known) const {
-  std::vector<std::string> seen;
-  for (const auto& key : keys()) {
-    if (has(seen, key)) fail(fmt::format("has {} twice; keep one", in_quotes(key)));
-    seen.push_back(key);
+std::vector<std::pair<std::string_view, JsonField>> JsonField::members() const {
+  std::vector<std::pair<std::string_view, JsonField>> result;
+  if (!*this) return result;
+  if (!is_object()) fail_type("an object");
+  result.reserve(value_->get<Json::Object>()->size());
+  for (const auto& [key, member] : *value_->get<Json::Object>()) {
+    result.emplace_back(key, JsonField(document_, &member));
+  }
+  return result;
+}
+
+std::int64_t JsonField::weight() const { return value_ ? weight_of(*value_) : 0; }
+
+void JsonField::allow_only(const std::vector<std::string_view>& known) const {
+  if (!*this) return;
+  if (!is_object()) fail_type("an object");
+  const Json::Object& members = *value_->get<Json::Object>();
+  for (auto member = members.begin(); member != members.end(); ++member) {
+    const std::string& key = member->first;
+    if (std::ranges::find(members.begin(), member, key, &Json::Member::first) != member) {
+      fail(fmt::format("has {} twice; keep one", in_quotes(key)));
+    }
     if (has(known, key)) continue;
-    const auto meant = closest_word(key, known);
+    const std::vector<std::string> choices(known.begin(), known.end());
+    const auto meant = closest_word(key, choices);
     fail(fmt::format("has the unknown key {}; {}", in_quotes(key),
-                     meant ? "did you mean '" + *meant + "'?" : "use " + join(known, ", ")));
+                     meant ? "did you mean '" + *meant + "'?" : "use " + join(choices, ", ")));
   }
 }
 
 void JsonField::fail(std::string_view problem) const {
-  throw InputError(fmt::format("{} {}", path_.empty() ? "the file" : printable(path_), problem));
+  std::string path = path_between(*document_, nearest_).value_or("") + absent_;
+  if (path.starts_with('.')) path.erase(0, 1);
+  throw InputError(fmt::format("{} {}", path.empty() ? "the file" : printable(path), problem));
 }
 
 void JsonField::fail_type(std::string_view wanted) const {

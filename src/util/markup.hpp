@@ -19,10 +19,6 @@ inline std::string escape_markup(std::string_view text) {
       case '\'': escaped += "&#39;"; break;
       default: escaped += letter;
     }
-    // XML forbids U+FFFE and U+FFFF. Their neighbour is the replacement character.
-    if (escaped.ends_with("\xef\xbf\xbe") || escaped.ends_with("\xef\xbf\xbf")) {
-      escaped.back() = '\xbd';
-    }
   }
   return escaped;
 }

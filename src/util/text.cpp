@@ -23,6 +23,11 @@ std::optional<Number> parse_whole(std::string_view text, Base... base) {
   return value;
 }
 
+bool reorders_or_breaks_line(std::uint32_t code) {
+  return code == 0x61c || code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
 // The bytes of the character that begins the text, or 0 for a control character or broken UTF-8.
 std::size_t printable_length(std::string_view text) {
   const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(text[at]); };
@@ -37,8 +42,8 @@ std::size_t printable_length(std::string_view text) {
   }
   const std::uint32_t lowest = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
   const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < lowest || code > 0x10ffff || surrogate || code == 0xfffe || code == 0xffff ? 0
-                                                                                           : length;
+  const bool no_character = code > 0x10ffff || surrogate || code == 0xfffe || code == 0xffff;
+  return code < lowest || no_character || reorders_or_breaks_line(code) ? 0 : length;
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {

@@ -11,7 +11,7 @@ namespace gputopo {
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 bool contains(std::string_view text, std::string_view piece);
-/// Keeps empty pieces.
+/// Keeps empty pieces. This and split_words throw InputError past limits::items.
 std::vector<std::string_view> split(std::string_view text, char separator);
 /// The runs between spaces, tabs and line ends.
 std::vector<std::string_view> split_words(std::string_view text);

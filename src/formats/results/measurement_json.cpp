@@ -60,8 +60,8 @@ std::vector<JsonField> items_beside(const JsonField& field, std::size_t count,
 
 Cell stored_cell(const JsonField& field, Unit unit) {
   if (!field) return {};
-  static const std::vector<std::string> keys{"outcome", "value",       "lowest",
-                                             "highest", "peer_access", "detail"};
+  static const std::vector<std::string_view> keys{"outcome", "value",       "lowest",
+                                                  "highest", "peer_access", "detail"};
   field.allow_only(keys);
   Cell cell{field["outcome"] ? field["outcome"].choice(Outcome::wrong_bytes) : Outcome::measured,
             stored_figure(field["value"], unit),
