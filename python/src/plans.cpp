@@ -9,8 +9,7 @@
 #include "gputopo/measured_topology.hpp"
 #include "gputopo/nccl_graph.hpp"
 #include "plan/measured/sound_selection.hpp"
-#include "plan/select/pair_judges.hpp"
-#include "plan/select/pair_table.hpp"
+#include "plan/select/pair_search.hpp"
 #include "render/binding_text.hpp"
 #include "render/cluster_report.hpp"
 #include "render/predictions.hpp"
@@ -51,10 +50,7 @@ std::pair<std::vector<Indices>, std::optional<double>> search_weights(
       space.weights(row, column) = weights[row].at(column);
     }
   }
-  space.twin = find_twins(space.weights,
-                          [&](int a, int b) { return space.required[a] == space.required[b]; });
-  const auto search = [&](auto judge) { return search_groups(space, judge); };
-  const SearchResult found = by_mean ? search(MeanJudge(space)) : search(MinJudge(space));
+  const SearchResult found = search_by_pairs(space, by_mean);
   const bool open = found.open && compare(*found.open, found.weakest) > 0;
   return {found.groups, open ? std::optional(found.open->score) : std::nullopt};
 }

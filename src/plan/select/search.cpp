@@ -153,11 +153,23 @@ class Search {
 int compare(const Merit& a, const Merit& b) {
   if (a.tier != b.tier) return a.tier < b.tier ? 1 : -1;
   if (a.score != b.score) {
-    const int by_score = compare_within(a.score, b.score, 1e-9 * std::min(a.score, b.score));
+    const int by_score = compare_within(a.score, b.score, tie_margin * std::min(a.score, b.score));
     if (by_score != 0) return by_score;
   }
   const int by_hops = compare_within(b.indirect_hops, a.indirect_hops, 1e-5);
   return by_hops != 0 ? by_hops : compare_within(a.mean, b.mean, 1e-13 * std::min(a.mean, b.mean));
+}
+
+double pair_score(const SearchSpace& space, const std::vector<int>& group, bool by_mean) {
+  double sum = 0;
+  double least = unlimited;
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      sum += space.weights(group[i], group[j]);
+      least = std::min(least, space.weights(group[i], group[j]));
+    }
+  }
+  return by_mean ? 2 * sum / (count_of(group) * (count_of(group) - 1)) : least;
 }
 
 SearchResult search_groups(const SearchSpace& space, Judge& judge) {

@@ -12,6 +12,8 @@
 namespace gputopo {
 
 inline constexpr double unlimited = std::numeric_limits<double>::infinity();
+/// Scores that differ by less than this share are equal.
+inline constexpr double tie_margin = 1e-9;
 
 /// What a group is worth. The fields count in this order.
 struct Merit {
@@ -78,6 +80,9 @@ struct SearchResult {
   Merit weakest;
   std::optional<Merit> open;  ///< If the search stopped early, what it might still have found.
 };
+
+/// The mean or the least of a group's weights.
+double pair_score(const SearchSpace& space, const std::vector<int>& group, bool by_mean);
 
 SearchResult search_groups(const SearchSpace& space, Judge& judge);
 

@@ -72,6 +72,74 @@ class Draft {
   double sum_ = 0;
 };
 
+using Seeds = std::vector<std::vector<int>>;
+
+// Greed leaves the last group the worst candidates. This trades members of the weakest group for
+// others, free or not, while both groups end above where it was.
+class Balance {
+ public:
+  Balance(const SearchSpace& space, Seeds& groups)
+      : space_(space),
+        groups_(groups),
+        home_(space.weights.size(), -1),
+        sums_(groups.size()),
+        sum_to_(groups.size(), std::vector<double>(home_.size())) {
+    for (int group = 0; group < count_of(groups); ++group) {
+      for (const int member : groups[group]) shift(member, group, 1);
+    }
+  }
+
+  bool trade() {
+    const int weak = static_cast<int>(std::ranges::min_element(sums_) - sums_.begin());
+    double best = sums_[weak] * (1 + tie_margin);
+    std::optional<std::pair<int, int>> chosen;
+    for (const int leaving : groups_[weak]) {
+      for (int joining = 0; joining < count_of(home_); ++joining) {
+        const int other = home_[joining];
+        if (other == weak || (other < 0 && space_.required[leaving] != 0)) continue;
+        const double after = std::min(sum_after(weak, leaving, joining),
+                                      other < 0 ? unlimited : sum_after(other, joining, leaving));
+        if (after <= best) continue;
+        best = after;
+        chosen = {leaving, joining};
+      }
+    }
+    if (!chosen) return false;
+    const auto [leaving, joining] = *chosen;
+    const int other = home_[joining];
+    if (other >= 0) replace(other, joining, leaving);
+    replace(weak, leaving, joining);
+    home_[leaving] = other;
+    return true;
+  }
+
+ private:
+  double sum_after(int group, int leaving, int joining) const {
+    const auto& sum_to = sum_to_[group];
+    return sums_[group] - sum_to[leaving] + sum_to[joining] - space_.weights(leaving, joining);
+  }
+
+  void replace(int group, int leaving, int joining) {
+    *std::ranges::find(groups_[group], leaving) = joining;
+    shift(leaving, group, -1);
+    shift(joining, group, 1);
+  }
+
+  void shift(int candidate, int group, int sign) {
+    if (sign > 0) home_[candidate] = group;
+    sums_[group] += sign * sum_to_[group][candidate];
+    for (int other = 0; other < count_of(home_); ++other) {
+      sum_to_[group][other] += sign * space_.weights(candidate, other);
+    }
+  }
+
+  const SearchSpace& space_;
+  Seeds& groups_;
+  std::vector<int> home_;  // by candidate: its group, or -1
+  std::vector<double> sums_;
+  std::vector<std::vector<double>> sum_to_;  // by group and candidate
+};
+
 }  // namespace
 
 std::vector<std::vector<int>> seed_groups(const SearchSpace& space) {
@@ -99,6 +167,12 @@ std::vector<std::vector<int>> seed_groups(const SearchSpace& space) {
       required -= space.required[member];
     }
     groups.push_back(std::move(best));
+  }
+  if (space.groups > 1) {
+    Balance balance(space, groups);
+    for (int round = 0; round < 4 * candidates && balance.trade(); ++round) {
+    }
+    for (auto& group : groups) std::ranges::sort(group);
   }
   std::ranges::sort(groups);
   return groups;

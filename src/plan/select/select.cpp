@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <numeric>
 
 #include "gputopo/error.hpp"
-#include "plan/select/pair_judges.hpp"
+#include "plan/select/pair_search.hpp"
 #include "plan/select/pair_table.hpp"
 #include "plan/select/ring_judge.hpp"
 #include "util/text.hpp"
@@ -79,18 +80,6 @@ SearchResult search_by_rings(const Topology& topology, const PairTable& pairs, S
                                 counted(space.size, "GPU"), topology.name()));
 }
 
-SearchResult search_by_pairs(const PairTable& pairs, Objective objective, SearchSpace& space) {
-  space.weights = pairs.peak;
-  space.twin = find_twins(space.weights,
-                          [&](int a, int b) { return space.required[a] == space.required[b]; });
-  if (objective == Objective::mean) {
-    MeanJudge judge(space);
-    return search_groups(space, judge);
-  }
-  MinJudge judge(space);
-  return search_groups(space, judge);
-}
-
 }  // namespace
 
 std::string_view name_of(Objective objective) {
@@ -113,16 +102,9 @@ Group score_gpus(const Topology& topology, std::vector<int> gpus, Objective obje
     const RingSet rings = best_rings(topology, group.gpus);
     return {group.gpus, rings.peak, rings.hop_class};
   }
-  const PairTable pairs(topology, job);
-  double sum = 0;
-  double least = unlimited;
-  for (int a = 0; a < size; ++a) {
-    for (int b = a + 1; b < size; ++b) {
-      sum += pairs.peak(a, b);
-      least = std::min(least, pairs.peak(a, b));
-    }
-  }
-  group.score = objective == Objective::min ? least : 2 * sum / (size * (size - 1));
+  std::vector<int> all(size);
+  std::iota(all.begin(), all.end(), 0);
+  group.score = pair_score({PairTable(topology, job).peak}, all, objective == Objective::mean);
   return group;
 }
 
@@ -133,14 +115,16 @@ Selection select_gpus(const Topology& topology, const SelectRequest& request) {
   if (request.count == 1) return single_gpus(request, std::move(selection));
 
   const PairTable pairs(topology, job_of(topology, selection.candidates));
-  SearchSpace space{
-      .size = request.count, .groups = request.groups, .step_limit = request.step_limit};
+  SearchSpace space{.weights = pairs.peak,
+                    .size = request.count,
+                    .groups = request.groups,
+                    .step_limit = request.step_limit};
   for (const int index : selection.candidates) {
     space.required.push_back(has(request.require, index) ? 1 : 0);
   }
   const SearchResult result = request.objective == Objective::ring
                                   ? search_by_rings(topology, pairs, space)
-                                  : search_by_pairs(pairs, request.objective, space);
+                                  : search_by_pairs(space, request.objective == Objective::mean);
   for (std::size_t i = 0; i < result.groups.size(); ++i) {
     Group group{{}, result.merits[i].score, static_cast<HopClass>(result.merits[i].tier)};
     for (const int member : result.groups[i]) group.gpus.push_back(selection.candidates[member]);
