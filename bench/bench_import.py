@@ -3,7 +3,7 @@
 import statistics
 import subprocess
 
-from timing import BIN, ROOT, verdict
+from timing import BIN, package_python, verdict
 
 TARGET_MS = 50
 PROBE = """
@@ -18,10 +18,8 @@ print(cost("numpy"), cost("gputopo"))
 
 
 def main() -> None:
-    build = BIN.parent
-    python = subprocess.check_output([ROOT / "scripts" / "python-env", build], text=True).strip()
     # -I, so that no variable keeps Python from caching bytecode, as pip does on installing.
-    command = [python, "-I", "-c", PROBE, str(build / "python")]
+    command = [package_python(), "-I", "-c", PROBE, str(BIN.parent / "python")]
     runs = [subprocess.check_output(command).split() for _ in range(12)][1:]
     numpy, added = (statistics.median(float(run[side]) for run in runs) for side in (0, 1))
     print(

@@ -42,11 +42,20 @@ def cost_of(*words: object, repeats: int = 3) -> Cost:
     return Cost(statistics.median(run.seconds for run in runs), runs[0].status, runs[0].output)
 
 
-def megabytes_of(*words: object) -> float:
-    """Peak resident memory, by GNU time: a child of Python starts with Python's own peak."""
+def cost_with_megabytes(*words: object) -> tuple[Cost, float]:
+    """One run, with its peak resident memory by GNU time: Python's child starts at Python's."""
     with tempfile.NamedTemporaryFile("r") as report:
-        run_once(["time", "-q", "-f", "%M", "-o", report.name, *map(str, words)])
-        return int(report.read()) * 1024 / 1e6
+        cost = run_once(["time", "-q", "-f", "%M", "-o", report.name, *map(str, words)])
+        return cost, int(report.read()) * 1024 / 1e6
+
+
+def megabytes_of(*words: object) -> float:
+    return cost_with_megabytes(*words)[1]
+
+
+def package_python() -> str:
+    """The Python that the package was built for."""
+    return subprocess.check_output([ROOT / "scripts" / "python-env", BIN.parent], text=True).strip()
 
 
 def verdict(met: bool) -> str:
@@ -65,6 +74,7 @@ def compare_with_lstopo(words: list[str], target: float, repeats: int = 101) -> 
         raise SystemExit(f"{words[0]} or lstopo-no-graphics failed")
     ours, theirs = (statistics.median(pair[side].seconds for pair in pairs) for side in (0, 1))
     print(
-        f"{words[0]} {ours * 1e3:.1f} ms, lstopo-no-graphics {theirs * 1e3:.1f} ms: "
+        f"{words[0]} {ours * 1e3:.1f} ms, {megabytes_of(GPUTOPO, *words):.0f} MB; "
+        f"lstopo-no-graphics {theirs * 1e3:.1f} ms, {megabytes_of(lstopo):.0f} MB: "
         f"{ours / theirs:.2f} times; target {target} {verdict(ours <= target * theirs)}"
     )

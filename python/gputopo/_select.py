@@ -147,7 +147,7 @@ def _among_rows(matrix: Floats, ask: _Request, objective: str) -> Selection:
     if ask.size == 1:
         chosen = sorted(candidates, key=lambda index: index not in ask.require)[: ask.groups]
         return Selection([Group([index], None) for index in sorted(chosen)], objective, True, None)
-    cells = matrix[np.ix_(candidates, candidates)]
+    cells = matrix[np.ix_(candidates, candidates)] if ask.exclude else matrix
     # A power of two keeps sums from overflowing, and rounds nothing.
     exponent = math.frexp(cells.max())[1]
     cells = np.ldexp(cells, -exponent)
@@ -166,7 +166,8 @@ def _among_rows(matrix: Floats, ask: _Request, objective: str) -> Selection:
 
 
 def _score(matrix: Floats, gpus: list[int], by_mean: bool) -> float:
-    rates: list[float] = matrix[np.ix_(gpus, gpus)][~np.eye(len(gpus), dtype=bool)].tolist()
+    rows: list[list[float]] = matrix[gpus].tolist()
+    rates = [row[b] for a, row in zip(gpus, rows, strict=True) for b in gpus if a != b]
     if not by_mean:
         return min(rates)
     try:

@@ -77,8 +77,9 @@ def write(path: Path, content: str | bytes) -> None:
 
 def square_matrix(values: Any, what: str) -> Floats:
     """A copy with 0 on the diagonal. The other cells must be finite and not negative."""
+    numeric = type(values) is np.ndarray and values.dtype.kind in "fiu"
     try:
-        cells = np.array(values, dtype=object)
+        cells = np.array(values, dtype=np.float64 if numeric else object)
     except ValueError as error:
         raise InputError(f"the matrix has no square shape: {error}") from None
     if cells.ndim == 1 and any(np.ndim(row) > 0 for row in cells):
@@ -96,15 +97,16 @@ def square_matrix(values: Any, what: str) -> Floats:
     if np.ma.isMaskedArray(values):
         cells[np.ma.getmaskarray(values)] = np.nan
     np.fill_diagonal(cells, 0)
-    matrix = np.array([[_number(cell) for cell in row] for row in cells.tolist()])
-    for row, column in np.argwhere(~(np.isfinite(matrix) & (matrix >= 0))):
-        cell, number = cells[row, column], matrix[row, column]
-        shown = f"negative ({number:g})" if number < 0 else str(cell)
-        shown = repr(cell) if isinstance(cell, str) else "NaN" if shown == "nan" else shown
-        raise InputError(
-            f"matrix[{row}][{column}] is {shown}; give {what} as a finite number, 0 or more"
-        )
-    return matrix
+    matrix = cells if numeric else np.array([list(map(_number, row)) for row in cells.tolist()])
+    if matrix.min() >= 0 and matrix.max() < np.inf:
+        return matrix
+    row, column = np.argwhere(~(np.isfinite(matrix) & (matrix >= 0)))[0]
+    cell, number = cells[row, column], matrix[row, column]
+    shown = f"negative ({number:g})" if number < 0 else str(cell)
+    shown = repr(cell) if isinstance(cell, str) else "NaN" if shown == "nan" else shown
+    raise InputError(
+        f"matrix[{row}][{column}] is {shown}; give {what} as a finite number, 0 or more"
+    )
 
 
 def _number(cell: Any) -> float:

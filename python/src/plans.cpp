@@ -50,7 +50,9 @@ std::pair<std::vector<Indices>, std::optional<double>> search_weights(
       space.weights(row, column) = weights[row].at(column);
     }
   }
-  const SearchResult found = search_by_pairs(space, by_mean);
+  auto search = [space, by_mean]() mutable { return search_by_pairs(space, by_mean); };
+  // A small search ends sooner than a thread starts.
+  const SearchResult found = count <= 16 ? search() : interruptibly(std::move(search));
   const bool open = found.open && compare(*found.open, found.weakest) > 0;
   return {found.groups, open ? std::optional(found.open->score) : std::nullopt};
 }
@@ -137,7 +139,7 @@ Topology on_measured_rates(const Measurement& measurement, const std::optional<T
 void bind_plans(nb::module_& core) {
   const nb::class_<Cluster> cluster(core, "Cluster");
   core.def("select", select_json);
-  core.def("search_weights", long_call(search_weights));
+  core.def("search_weights", search_weights);
   core.def("place", place_json);
   core.def("names_traffic", names_traffic);
   core.def("route", long_call(route_json));

@@ -36,18 +36,46 @@ def test_the_choice_is_the_first_best_of_all_sets(objective):
         assert found.optimal and found.bound == found.score
 
 
-def test_the_weaker_of_two_groups_is_as_strong_as_it_can_be():
+@pytest.mark.parametrize("objective", ["mean", "min"])
+def test_groups_are_the_first_split_whose_weakest_is_strongest(objective):
     chance = random.Random(2)
-    for _ in range(20):
-        matrix = random_matrix(chance, 7)
-        best = max(
-            min(exact_score(matrix, gpus, "mean") for gpus in pair)
-            for pair in itertools.combinations(itertools.combinations(range(7), 3), 2)
-            if set(pair[0]).isdisjoint(pair[1])
-        )
-        found = gputopo.select(matrix, 3, groups=2)
-        assert len(set(found.gpus)) == 6
-        assert math.isclose(found.score, best, rel_tol=1e-15)
+    for _ in range(80):
+        k, count = chance.choice([(2, 2), (2, 3), (3, 2), (4, 2), (2, 4)])
+        size = chance.randint(k * count, 8)
+        matrix = random_matrix(chance, size)
+        require = chance.sample(range(size), chance.randint(0, 2))
+        sets = list(itertools.combinations(range(size), k))
+        scores = {gpus: exact_score(matrix, gpus, objective) for gpus in sets}
+        splits = [
+            split
+            for split in itertools.combinations(sets, count)
+            if len(used := set().union(*split)) == k * count and used >= set(require)
+        ]
+        best = max(splits, key=lambda split: min(scores[gpus] for gpus in split))
+        found = gputopo.select(matrix, k, objective, groups=count, require=require)
+        assert [tuple(group.gpus) for group in found.groups] == list(best)
+        assert found.optimal
+
+
+def nearly_even_rates(size):
+    upper = np.triu(np.random.default_rng(3).uniform(97, 100, (size, size)), 1)
+    return upper + upper.T
+
+
+def test_the_weakest_gpus_of_a_large_machine_are_provably_left_out():
+    matrix, weak = nearly_even_rates(72), list(range(3, 72, 9))
+    matrix[weak] -= 2
+    found = gputopo.select(matrix, 64)
+    assert found.optimal and found.gpus == [gpu for gpu in range(72) if gpu not in weak]
+
+
+def test_a_large_machine_is_provably_split_into_pairs():
+    matrix = nearly_even_rates(72)
+    for gpu in range(36):
+        matrix[gpu, 71 - gpu] = matrix[71 - gpu, gpu] = 101
+    found = gputopo.select(matrix, 2, groups=36)
+    assert found.optimal
+    assert [group.gpus for group in found.groups] == [[gpu, 71 - gpu] for gpu in range(36)]
 
 
 def test_zeros_give_the_first_devices_and_the_array_is_left_alone():
@@ -73,6 +101,8 @@ def test_a_symmetric_matrix_can_be_judged_by_rings():
         ([[0, math.nan], [1, 0]], "matrix[0][1] is NaN"),
         (np.ma.masked_equal([[0, 1], [2, 0]], 2), "matrix[1][0] is NaN"),
         ([[0, 1], [-2, 0]], "matrix[1][0] is negative (-2)"),
+        (np.array([[0, 1], [math.nan, 0]]), "matrix[1][0] is NaN"),
+        (np.array([[0, -3], [1, 0]]), "matrix[0][1] is negative (-3)"),
         ([[0, math.inf], [1, 0]], "matrix[0][1] is inf"),
         ([[0, "fast"], [1, 0]], "matrix[0][1] is 'fast'"),
         ([[0, None], [1, 0]], "matrix[0][1] is None"),

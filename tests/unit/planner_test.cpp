@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <random>
 
 #include "gputopo/load.hpp"
+#include "gputopo/matrix.hpp"
 #include "gputopo/select.hpp"
 #include "support/property.hpp"
 #include "support/random_machine.hpp"
@@ -173,6 +175,27 @@ TEST(Select, ASearchThatStopsEarlySaysSoAndKeepsATrueBound) {
     const double best = *select_gpus(topology, {5, Objective::mean}).groups.at(0).score;
     EXPECT_GE(*hurried.bound + rounding, best);
     EXPECT_TRUE(!hurried.optimal || *hurried.groups.at(0).score + rounding >= best);
+    stopped += hurried.optimal ? 0 : 1;
+  });
+  EXPECT_GT(stopped, 0);
+}
+
+TEST(Select, OnMeasuredRatesAnyLimitOfStepsKeepsATrueBound) {
+  int stopped = 0;
+  for_random_cases(12, 14, [&](auto seed, int size) {
+    std::mt19937 chance(seed);
+    std::vector gbps(size, std::vector<double>(size));
+    for (int a = 0; a < size; ++a) {
+      for (int b = 0; b < a; ++b) gbps[a][b] = gbps[b][a] = static_cast<int>(50 + chance() % 50);
+    }
+    const Topology topology = topology_from_matrix({gbps});
+    SelectRequest request{4, Objective::mean, 1 + static_cast<int>(seed % 3)};
+    const double best = *select_gpus(topology, request).bound;
+    request.step_limit = static_cast<int>(chance() % 3000);
+    const Selection hurried = select_gpus(topology, request);
+    const double weakest = *std::ranges::min(hurried.groups, {}, &Group::score).score;
+    EXPECT_GE(*hurried.bound + rounding, best);
+    EXPECT_TRUE(!hurried.optimal || weakest + rounding >= best);
     stopped += hurried.optimal ? 0 : 1;
   });
   EXPECT_GT(stopped, 0);
