@@ -283,9 +283,6 @@ CpuSet cpus_of_host(const Topology& topology, int host) {
 
 NodeBinding plan_binding(const Topology& topology, const BindRequest& request,
                          const Surroundings& around, const std::optional<LocalRank>& local) {
-  if (request.host < 0 || request.host >= count_of(topology.hosts())) {
-    throw InputError(fmt::format("{} has no host {}", topology.name(), request.host));
-  }
   return NodePlanner(topology, request, around, local).plan();
 }
 

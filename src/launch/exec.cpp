@@ -1,39 +1,23 @@
 #include <unistd.h>
 
-#include <algorithm>
-#include <cctype>
 #include <cerrno>
 #include <cstdlib>
 
 #include "gputopo/job.hpp"
+#include "launch/plain_word.hpp"
 #include "util/text.hpp"
 
 namespace gputopo {
 namespace {
 
 std::string shell_word(const std::string& word) {
-  const auto plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || contains("%+,-./:=@_", std::string(1, char(letter)));
-  };
-  if (!word.empty() && std::ranges::all_of(word, plain)) return word;
+  if (is_plain_word(word, "%+,-./:=@_")) return word;
   std::string text = "'";
   for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
   return text + "'";
 }
 
 }  // namespace
-
-Environment current_environment() {
-  Environment environment;
-  for (char** entry = environ; *entry; ++entry) {
-    const std::string_view text = *entry;
-    const auto equals = text.find('=');
-    if (equals != std::string_view::npos) {
-      environment.emplace(text.substr(0, equals), text.substr(equals + 1));
-    }
-  }
-  return environment;
-}
 
 int exec_command(const std::vector<std::string>& command, const EnvironmentChanges& changes) {
   if (command.empty()) return ENOENT;

@@ -28,19 +28,19 @@ CpuSet cpus_of_slurm_tasks(const Environment& environment, const std::optional<i
   const auto type = variable_text(environment, "SLURM_CPU_BIND_TYPE");
   const bool by_number = type.starts_with("map_cpu");
   if (!by_number && !type.starts_with("mask_cpu")) return {};
-  CpuSet cpus;
+  std::vector<int> cpus;
   std::int64_t served = 0;
   for (const auto entry : split(variable_text(environment, "SLURM_CPU_BIND_LIST"), ',')) {
     if (tasks && served >= *tasks) break;
     const auto pieces = split(entry, '*');  // `0xf*2` serves two tasks
     served += pieces.size() > 1 ? parse_int(pieces[1]).value_or(1) : 1;
     if (!by_number) {
-      cpus = cpus | slurm_mask(pieces.front());
+      for (const int cpu : slurm_mask(pieces.front())) cpus.push_back(cpu);
     } else if (const int cpu = parse_int(pieces.front()).value_or(-1); cpu >= 0) {
-      cpus = cpus | CpuSet({cpu});
+      cpus.push_back(cpu);
     }
   }
-  return cpus;
+  return CpuSet(sorted_unique(cpus));
 }
 
 // Without cgroups, nothing keeps a process of a Slurm job off the CPUs of other jobs.

@@ -1,4 +1,4 @@
-// What the flags of torchrun, accelerate, vLLM and DeepSpeed say about GPUs.
+// What the flags of torchrun, accelerate, vLLM, SGLang and DeepSpeed say about GPUs.
 
 #include <fmt/format.h>
 
@@ -78,13 +78,24 @@ std::optional<int> count_by(const Flags& flags) {
                       local_data ? 1 : count_in(flags, {"--nnodes"}).value_or(1));
 }
 
+// With attention split by data, the copies share the GPUs of one tensor-parallel group.
+std::optional<int> count_by_sglang(const Flags& flags) {
+  const auto tensor = count_in(flags, {"--tp", "--tp-size", "--tensor-parallel-size"});
+  const auto pipeline = count_in(flags, {"--pp", "--pp-size", "--pipeline-parallel-size"});
+  const auto data = count_in(flags, {"--dp", "--dp-size", "--data-parallel-size"});
+  if (!tensor && !pipeline && !data) return std::nullopt;
+  const int copies = flags.contains("--enable-dp-attention") ? 1 : data.value_or(1);
+  return on_each_node(std::int64_t{tensor.value_or(1)} * pipeline.value_or(1) * copies,
+                      count_in(flags, {"--nnodes"}).value_or(1));
+}
+
 // The flags of the launcher with this name, run as a program or a Python module.
 Flags flags_of(const Words& command, const std::string& launcher) {
   bool in_script = false;
   std::size_t first = 0;
   for (; first < command.size(); ++first) {
     const auto base = split(command[first], '/').back();
-    const bool named = base == launcher || base.starts_with(launcher + ".launcher") ||
+    const bool named = base == launcher || base.starts_with(launcher + ".launch") ||
                        base.starts_with(launcher + ".commands");
     // In `train.py --strategy deepspeed`, the name is only the value of a script's flag.
     const bool is_value = in_script && command[first - 1].starts_with("--") &&
@@ -98,6 +109,8 @@ Flags flags_of(const Words& command, const std::string& launcher) {
 }  // namespace
 
 std::optional<int> gpus_asked_by(const std::vector<std::string>& command) {
+  // Its short flags mean other things to other programs.
+  if (const auto count = count_by_sglang(flags_of(command, "sglang"))) return count;
   for (std::size_t first = 1; first < command.size();) {
     const Flags flags = next_flags(command, first);
     if (const auto count = count_by(flags)) return count;

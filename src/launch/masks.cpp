@@ -8,6 +8,7 @@
 #include <set>
 
 #include "gputopo/error.hpp"
+#include "launch/plain_word.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
 
@@ -106,6 +107,11 @@ Gpus with_mig_path(const Gpus& gpus, std::string_view entry) {
     }
   }
   return matches;
+}
+
+// A file can give any text as a UUID, and a comma in it would add a GPU to the mask.
+bool can_stand_in_mask(const Gpus& all, const std::string& uuid) {
+  return is_plain_word(uuid, "-_/") && with_uuid_prefix(all, uuid, true).size() == 1;
 }
 
 // Applies one mask after another, gathering what Visibility reports.
@@ -271,6 +277,9 @@ Gpus amd_visible(const Topology& topology, const Environment& environment, int h
 }  // namespace
 
 Visibility runtime_visibility(const Topology& topology, const Environment& environment, int host) {
+  if (host < 0 || host >= count_of(topology.hosts())) {
+    throw InputError(fmt::format("{} has no host {}", topology.name(), host));
+  }
   Visibility result;
   for (const auto visible : {amd_visible, nvidia_visible}) {
     for (const Gpu* gpu : visible(topology, environment, host, result)) {
@@ -318,8 +327,12 @@ EnvironmentChanges mask_for(const Topology& topology, const std::vector<int>& gp
     if (!has(all, &gpu)) throw InputError("one mask cannot span hosts or vendors");
     if (!by_uuid) {
       const auto entry = std::ranges::find(numbering, &gpu, &Numbering::value_type::second);
+      if (entry == numbering.end()) {
+        throw InputError(fmt::format("{} gives GPU {} no number of its own; use the live machine",
+                                     topology.name(), index));
+      }
       entries.push_back(std::to_string(entry->first));
-    } else if (!gpu.uuid.empty() && with_uuid_prefix(all, gpu.uuid, true).size() == 1) {
+    } else if (can_stand_in_mask(all, gpu.uuid)) {
       entries.push_back(gpu.uuid);
     } else {
       throw InputError(fmt::format("{} gives GPU {} no UUID of its own; {}", topology.name(), index,

@@ -1,4 +1,4 @@
-// Everything that binding asks of the kernel.
+// Everything that a launch asks of the kernel.
 
 #include <fmt/format.h>
 #include <linux/mempolicy.h>
@@ -69,6 +69,12 @@ std::string text_if_readable(const std::string& path) {
   }
 }
 
+void add_variable(Environment& environment, std::string_view entry) {
+  const auto equals = entry.find('=');
+  if (equals == std::string_view::npos) return;
+  environment.emplace(entry.substr(0, equals), entry.substr(equals + 1));
+}
+
 // Gives the process, and the id of its parent or 0.
 std::pair<Process, int> read_process(int pid) {
   const auto file = [&](const char* name) {
@@ -76,11 +82,7 @@ std::pair<Process, int> read_process(int pid) {
   };
   Process process{.pid = pid, .affinity = affinity_of(pid), .cgroup = file("cgroup")};
   const std::string variables = file("environ");
-  for (const auto entry : split(variables, '\0')) {
-    const auto equals = entry.find('=');
-    if (equals == std::string_view::npos) continue;
-    process.environment.emplace(entry.substr(0, equals), entry.substr(equals + 1));
-  }
+  for (const auto entry : split(variables, '\0')) add_variable(process.environment, entry);
   const std::string stat = file("stat");  // `pid (name) state parent ...`
   const auto open = stat.find('(');
   const auto close = stat.rfind(')');
@@ -104,6 +106,12 @@ bool prefer_numa_node(int node) {
 }
 
 }  // namespace
+
+Environment current_environment() {
+  Environment environment;
+  for (char** entry = environ; *entry; ++entry) add_variable(environment, *entry);
+  return environment;
+}
 
 Surroundings Surroundings::of_this_process() {
   constexpr int most_ancestors = 64;

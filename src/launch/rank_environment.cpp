@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "gputopo/error.hpp"
+#include "gputopo/limits.hpp"
 #include "launch/launchers.hpp"
+#include "launch/plain_word.hpp"
 #include "util/collections.hpp"
 #include "util/files.hpp"
 #include "util/text.hpp"
@@ -37,6 +39,24 @@ EnvironmentChanges mask_of_no_gpu(const Topology& topology, const BindRequest& r
 
 bool speaks_verbs(const Nic& nic) {
   return nic.kind == NicKind::infiniband || nic.kind == NicKind::roce;
+}
+
+void note_unless_noted(std::vector<std::string>& notes, const std::string& note) {
+  if (!has(notes, note)) notes.push_back(note);
+}
+
+// A file can give any text as a name, and the libraries read `,` and `^` as their own syntax.
+std::vector<int> with_plain_names(const Topology& topology, std::vector<int> nics,
+                                  std::vector<std::string>& notes) {
+  std::erase_if(nics, [&](int position) {
+    const std::string& name = topology.nics()[position].name;
+    if (is_plain_word(name, "_.:@+-")) return false;
+    note_unless_noted(notes,
+                      fmt::format("the NIC name {} cannot stand in a variable, and is left out",
+                                  in_quotes(name)));
+    return true;
+  });
+  return nics;
 }
 
 struct NicPin {
@@ -91,9 +111,9 @@ std::vector<int> nics_for_whole_node(const Topology& topology, int host) {
 }
 
 // Without the `=`, mlx5_1 would match mlx5_10 too.
-NicPin nccl_pin(const Topology& topology, int host) {
+NicPin nccl_pin(const Topology& topology, const std::vector<int>& nics) {
   NicPin pin{"NCCL_IB_HCA", {}, "="};
-  for (const int position : nics_for_whole_node(topology, host)) {
+  for (const int position : nics) {
     const Nic& nic = topology.nics()[position];
     if (!speaks_verbs(nic)) continue;
     const bool has_other_port = std::ranges::any_of(topology.nics(), [&](const Nic& other) {
@@ -123,9 +143,10 @@ bool set_in_nccl_files(const Environment& inherited, const std::string& variable
 int hidden_gpu_count(const Topology& topology) {
   std::int64_t count = 0;
   for (const Observation& seen : topology.description().observations) {
-    if (seen.sign == Sign::gpu_hidden) count += std::max<std::int64_t>(seen.count, 1);
+    if (seen.sign == Sign::gpu_hidden)
+      count += std::clamp<std::int64_t>(seen.count, 1, limits::gpus);
   }
-  return static_cast<int>(count);
+  return static_cast<int>(std::min<std::int64_t>(count, limits::gpus));
 }
 
 std::vector<std::string> names_of_nics(const Topology& topology, const std::vector<int>& nics) {
@@ -160,7 +181,8 @@ EnvironmentChanges rank_mask(const Topology& topology, const std::vector<int>& g
 EnvironmentChanges nic_variables(const Topology& topology, const std::vector<int>& nics,
                                  const BindRequest& request, const Environment& inherited,
                                  std::vector<std::string>& notes) {
-  EnvironmentChanges changes{{"GPUTOPO_NICS", join(names_of_nics(topology, nics), ",")}};
+  const std::vector<int> named = with_plain_names(topology, nics, notes);
+  EnvironmentChanges changes{{"GPUTOPO_NICS", join(names_of_nics(topology, named), ",")}};
   const auto pin = [&](std::string_view library, const NicPin& wanted, bool in_a_file = false) {
     std::string note;
     if (wanted.entries.empty()) {
@@ -171,12 +193,13 @@ EnvironmentChanges nic_variables(const Topology& topology, const std::vector<int
     } else {
       changes[wanted.variable] = wanted.prefix + join(wanted.entries, ",");
     }
-    if (!note.empty() && !has(notes, note)) notes.push_back(note);
+    if (!note.empty()) note_unless_noted(notes, note);
   };
-  if (has(request.pin_nics, NicUser::ucx)) pin("UCX", ucx_pin(topology, nics));
-  if (has(request.pin_nics, NicUser::libfabric)) pin("libfabric", libfabric_pin(topology, nics));
+  if (has(request.pin_nics, NicUser::ucx)) pin("UCX", ucx_pin(topology, named));
+  if (has(request.pin_nics, NicUser::libfabric)) pin("libfabric", libfabric_pin(topology, named));
   if (has(request.pin_nics, NicUser::nccl)) {
-    const NicPin wanted = nccl_pin(topology, request.host);
+    const NicPin wanted = nccl_pin(
+        topology, with_plain_names(topology, nics_for_whole_node(topology, request.host), notes));
     pin("NCCL", wanted, set_in_nccl_files(inherited, wanted.variable));
   }
   return changes;

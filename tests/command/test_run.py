@@ -24,6 +24,9 @@ def masks(gputopo, *words, **options):
         ("vllm serve model --tensor-parallel-size:2", 2),
         ("vllm serve m --tensor-parallel-size:2 --pipeline-parallel-size:3", 6),
         ("vllm serve m -tp:2 -pp:2 --data-parallel-size:2", 8),
+        ("python -m sglang.launch_server --tp:2 --dp-size:3", 6),
+        ("sglang serve --tp-size:8 --dp:8 --enable-dp-attention --nnodes:2", 4),
+        ("python train.py --dp:0.1 --ngpus:2", 2),
         ("torchrun --nproc-per-node:2 train.py --strategy deepspeed --num_nodes:2", 2),
     ],
 )
