@@ -129,7 +129,7 @@ def test_nvbandwidth_rows_are_sources(read, sample):
         [[51], [52]],
     ]
     assert report["matrices"][3]["method"] == "kernel"
-    assert "all_to_one_write_ce is not drawn" in json.dumps(report)
+    assert "all_to_one_write_ce is not drawn" not in json.dumps(report)
 
 
 def test_nvbandwidth_json_gives_one_direction_and_microseconds(read, sample):

@@ -7,6 +7,7 @@
 #include "formats/nvidia_smi/nvidia_smi.hpp"
 #include "formats/readers.hpp"
 #include "formats/results/measurement_json.hpp"
+#include "formats/results/reading.hpp"
 #include "formats/results/tools.hpp"
 #include "formats/unwrap.hpp"
 #include "gputopo/error.hpp"
@@ -75,6 +76,7 @@ Measurement load_measurement(const std::string& path) {
 Measurement parse_measurement(std::string_view content, const std::string& name) {
   try {
     Measurement measurement = read_any_result(content);
+    check_possible(measurement);
     if (measurement.name.empty()) measurement.name = name;
     return measurement;
   } catch (const InputError& error) {

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "formats/results/reading.hpp"
 #include "formats/topology_json.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/limits.hpp"
@@ -13,16 +14,13 @@
 namespace gputopo {
 namespace {
 
-constexpr std::int64_t largest_message = std::int64_t{1} << 50;
-
 std::optional<bool> stored_flag(const JsonField& field) {
   return field ? std::optional(field.flag()) : std::nullopt;
 }
 
 std::optional<double> stored_figure(const JsonField& field, Unit unit) {
   if (!field) return std::nullopt;
-  const double most = unit == Unit::gbps ? 1e6 : 1e12;
-  if (field.number() < 0 || field.number() > most) {
+  if (!is_possible_figure(field.number(), unit)) {
     field.fail(fmt::format("is {:g} {}, which cannot be right; give null for a missing figure",
                            field.number(), name_of(unit)));
   }
@@ -142,6 +140,18 @@ Series stored_series(const JsonField& field) {
   return series;
 }
 
+Totals stored_totals(const JsonField& field) {
+  field.allow_only({"name", "gpus", "values"});
+  Totals totals{field["name"].text_or_empty()};
+  for (const JsonField& gpu : field["gpus"].items()) {
+    totals.gpus.push_back(static_cast<int>(stored_whole(gpu, 0, limits::ranks)));
+  }
+  for (const JsonField& value : items_beside(field["values"], totals.gpus.size(), "GPU")) {
+    totals.values.push_back(stored_figure(value, Unit::gbps));
+  }
+  return totals;
+}
+
 }  // namespace
 
 bool looks_like_measurement(std::string_view text) {
@@ -153,16 +163,17 @@ Measurement read_measurement_json(std::string_view text) {
   const JsonField document(json);
   check_format_version(document, measurement_format, measurement_version);
   document.allow_only({"format", "version", "name", "tool", "date", "software", "notes", "matrices",
-                       "series", "topology"});
+                       "series", "totals", "topology"});
   Measurement result{document["name"].text_or_empty(), document["tool"].text_or_empty(),
                      document["date"].text_or_empty()};
   const JsonField software = document["software"];
-  for (const auto& key : software.keys()) result.software[key] = software[key].text();
+  for (const auto& [key, value] : software.members()) result.software.emplace(key, value.text());
   if (document["topology"]) result.topology.emplace(read_topology_object(document["topology"]));
   for (const auto& item : document["matrices"].items()) {
     result.matrices.push_back(stored_matrix(item));
   }
   for (const auto& item : document["series"].items()) result.series.push_back(stored_series(item));
+  for (const auto& item : document["totals"].items()) result.totals.push_back(stored_totals(item));
   for (const auto& note : document["notes"].items()) result.notes.push_back(note.text());
   return result;
 }

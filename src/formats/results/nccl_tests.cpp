@@ -30,6 +30,7 @@ struct SizeRow {
 struct NcclRun {
   std::string collective;
   std::map<int, std::string> hosts;  ///< By rank.
+  int nodes = 0;                     ///< Counted when the run ends.
   std::optional<bool> has_root;
   bool counts_wrong = true;  ///< Old versions print the largest rounding error there.
   bool failed = false;
@@ -101,10 +102,10 @@ bool fits_factor(const SizeRow& row, double factor) {
 
 // Nothing unless the figures allow exactly one count.
 std::optional<int> ranks_from_figures(const SizeRow& fastest, std::string_view collective) {
+  if (!bus_factor(collective, 2)) return std::nullopt;
   std::optional<int> found;
   for (int ranks = 2; ranks <= 4096; ++ranks) {
-    const auto factor = bus_factor(collective, ranks);
-    if (!factor || !fits_factor(fastest, *factor)) continue;
+    if (!fits_factor(fastest, *bus_factor(collective, ranks))) continue;
     if (found || ranks == 4096) return std::nullopt;
     found = ranks;
   }
@@ -123,41 +124,39 @@ std::string collective_from_figures(const SizeRow& row, int listed_ranks) {
   return row.busbw > row.algbw ? "all-reduce" : "reduce-scatter";
 }
 
-void describe_job(Series& series, const NcclRun& run, const SizeRow& fastest, Measurement& result) {
+void describe_job(Series& series, const NcclRun& run, const SizeRow& fastest, Reading& result) {
   const int listed = count_of(run.hosts);
   series.collective = run.collective;
   if (run.collective.empty()) {
     series.collective = collective_from_figures(fastest, listed);
-    note_once(result,
-              series.collective == unknown_collective
-                  ? "the output does not name its collective; keep the command line above it"
-                  : "the collective is inferred from the columns and the bus bandwidth");
+    result.note(series.collective == unknown_collective
+                    ? "the output does not name its collective; keep the command line above it"
+                    : "the collective is inferred from the columns and the bus bandwidth");
   }
-  const bool numbered = listed > 0 && run.hosts.rbegin()->first == listed - 1;
+  const bool numbered =
+      listed > 0 && run.hosts.begin()->first == 0 && run.hosts.rbegin()->first == listed - 1;
   const auto factor = bus_factor(series.collective, std::max(listed, 1));
   if (numbered && (!factor || fits_factor(fastest, *factor))) {
-    std::set<std::string> hosts;
-    for (const auto& [rank, host] : run.hosts) hosts.insert(host);
     series.ranks = listed;
-    series.nodes = count_of(hosts);
+    series.nodes = run.nodes;
     return;
   }
   series.ranks = ranks_from_figures(fastest, series.collective);
-  note_once(result, series.ranks
-                        ? "the output does not list every rank: their number is inferred "
-                          "from the bus bandwidth, and the number of nodes is unknown"
-                        : "the output does not list every rank, so their number is unknown");
+  result.note(series.ranks ? "the output does not list every rank: their number is inferred "
+                             "from the bus bandwidth, and the number of nodes is unknown"
+                           : "the output does not list every rank, so their number is unknown");
 }
 
 // Small sizes print 0.00, for which the time gives the figure.
 std::optional<double> bus_bandwidth(const SizeRow& row, const SizeRow& fastest) {
-  if (row.busbw > 0) return row.busbw;
+  if (row.busbw != 0) return row.busbw;
   if (row.microseconds <= 0 || fastest.algbw <= 0 || fastest.busbw <= 0) return std::nullopt;
   return static_cast<double>(row.bytes) / row.microseconds / 1000 * fastest.busbw / fastest.algbw;
 }
 
-void add_sweep(std::span<const SizeRow> rows, const NcclRun& run, Measurement& result) {
+void add_sweep(std::span<const SizeRow> rows, const NcclRun& run, Reading& result) {
   const SizeRow& fastest = *std::ranges::max_element(rows, {}, &SizeRow::algbw);
+  result.count_table();
   Series series;
   describe_job(series, run, fastest, result);
   series.name = series.collective == unknown_collective ? "collective" : series.collective;
@@ -167,7 +166,7 @@ void add_sweep(std::span<const SizeRow> rows, const NcclRun& run, Measurement& r
     series.name += ", " + fastest.reduction;
   }
   series.wrong_bytes = run.failed || std::ranges::any_of(rows, &SizeRow::wrong);
-  if (series.wrong_bytes) note_once(result, series.name + ": the test found wrong data");
+  if (series.wrong_bytes) result.note(series.name + ": the test found wrong data");
   std::map<std::int64_t, std::vector<double>> by_size;
   for (const SizeRow& row : rows) {
     auto& values = by_size[row.bytes];
@@ -181,7 +180,10 @@ void add_sweep(std::span<const SizeRow> rows, const NcclRun& run, Measurement& r
 }
 
 // One run holds a sweep for each type, reduction and root.
-void close_run(NcclRun& run, Measurement& result) {
+void close_run(NcclRun& run, Reading& result) {
+  std::set<std::string_view> hosts;
+  for (const auto& [rank, host] : run.hosts) hosts.insert(host);
+  run.nodes = count_of(hosts);
   for (std::span<const SizeRow> rest = run.rows; !rest.empty();) {
     const auto last = std::ranges::adjacent_find(rest, [](auto& row, auto& next) {
       return next.bytes < row.bytes || next.type != row.type || next.reduction != row.reduction;
@@ -193,7 +195,17 @@ void close_run(NcclRun& run, Measurement& result) {
   run = {};
 }
 
-void read_nccl_header(const PrintedLine& line, NcclRun& run, Measurement& result) {
+// `Rank 0 Pid 7 on node device 0 [0x07] NVIDIA H100`
+void keep_gpu_model(const PrintedLine& line, Reading& result) {
+  const std::string device = line.after(" device ");
+  const auto end = device.find("] ");
+  if (end == std::string::npos) return;
+  const std::string model = device.substr(end + 2);
+  const auto [kept, is_first] = result.software.emplace("GPU", model);
+  if (!is_first && kept->second != model) kept->second = "several models";
+}
+
+void read_nccl_header(const PrintedLine& line, NcclRun& run, Reading& result) {
   const std::string named = line.has("concluded") ? "" : collective_named_in(line);
   const bool lists_rank = line.has("Rank ") && line.has(" Pid ") && line.has(" on ");
   const bool names_columns = line.has("algbw") && line.has("busbw");
@@ -212,6 +224,7 @@ void read_nccl_header(const PrintedLine& line, NcclRun& run, Measurement& result
   };
   if (const auto rank = lists_rank ? parse_int(first_word("Rank ")) : std::nullopt) {
     run.hosts[*rank] = first_word(" on ");
+    keep_gpu_model(line, result);
   }
   if (line.has("Out of bounds values") && line.has("FAILED")) run.failed = true;
   if (line.has("rccl-tests")) result.tool = "rccl-tests";
@@ -231,17 +244,17 @@ bool looks_like_nccl_tests(std::string_view text) {
 }
 
 Measurement read_nccl_tests(std::string_view text) {
-  Measurement result{.tool = "nccl-tests"};
+  Reading result("nccl-tests");
   NcclRun run;
   for (const PrintedLine& line : printed_lines(text)) {
     if (!starts_size_row(line)) {
       read_nccl_header(line, run, result);
     } else if (const auto row = size_row(line, run); !row) {
-      note_once(result, "a row that is cut short or broken by other output is left out");
+      result.note("a row that is cut short or broken by other output is left out");
     } else if (row->bytes > 0) {
       run.rows.push_back(*row);
     } else {
-      note_once(result, "rows of 0 bytes are left out");
+      result.note("rows of 0 bytes are left out");
     }
   }
   close_run(run, result);

@@ -4,6 +4,7 @@
 
 #include "formats/results/printed.hpp"
 #include "formats/results/tools.hpp"
+#include "gputopo/error.hpp"
 #include "util/collections.hpp"
 #include "util/json.hpp"
 #include "util/text.hpp"
@@ -27,6 +28,9 @@ struct NvTest {
     return mentions_any(name, {"to_one", "one_to_all", "broadcast", "bisect", "allreduce"}) ||
            mentions_any(title, {"All G", "total bandwidth"});
   }
+  bool total_for_each_gpu() const {
+    return name.empty() ? contains(title, "All G") : mentions_any(name, {"to_one", "one_to_all"});
+  }
   bool square() const { return !with_host() && !local() && !total(); }
   std::string label() const { return name.empty() ? title : name; }
 };
@@ -44,11 +48,18 @@ End nvbandwidth_gpu(int index, std::string_view description) {
   return gpu;
 }
 
-void note_totals(const MeasuredMatrix& table, Measurement& result) {
+void add_totals(const MeasuredMatrix& table, Reading& result) {
+  Totals totals{table.name};
+  for (const End& gpu : table.columns) totals.gpus.push_back(gpu.index);
+  for (const Cell& cell : table.cells[0]) totals.values.push_back(cell.value);
+  result.totals.push_back(std::move(totals));
+}
+
+void note_totals(const MeasuredMatrix& table, Reading& result) {
   std::vector<std::string> figures;
   for (const Cell& cell : table.cells[0]) figures.push_back(cell.value ? figure(*cell.value) : "-");
-  result.notes.push_back(fmt::format("{} is not drawn, since its figures are not of pairs: {} GB/s",
-                                     table.name, join(figures, ", ")));
+  result.note(fmt::format("{} is not drawn, since its figures are not of pairs: {} GB/s",
+                          table.name, join(figures, ", ")));
 }
 
 void spread_on_diagonal(MeasuredMatrix& table) {
@@ -71,7 +82,8 @@ void orient_peer_table(MeasuredMatrix& table, const NvTest& test) {
 }
 
 void add_nv_table(MeasuredMatrix table, const NvTest& test, const std::vector<End>& gpus,
-                  Measurement& result) {
+                  Reading& result) {
+  if (test.total_for_each_gpu()) return add_totals(table, result);
   if (test.total()) return note_totals(table, result);
   if (test.says("_sm", " SM ")) table.method = "kernel";
   if (test.says("_ce", " CE ") || test.name == "device_local_copy") table.method = "copy-engine";
@@ -84,8 +96,9 @@ void add_nv_table(MeasuredMatrix table, const NvTest& test, const std::vector<En
   if (test.with_host()) {
     table.row_kind = EndKind::numa;
     if (test.says("to_host", "(row) <- ")) transpose(table);
-    note_once(result, "host 0 stands for the memory nearest to each GPU, whichever node that is");
+    result.note("host 0 stands for the memory nearest to each GPU, whichever node that is");
   } else if (test.local()) {
+    result.count_cells(table.columns.size(), table.columns.size());
     spread_on_diagonal(table);
   } else {
     orient_peer_table(table, test);
@@ -110,7 +123,7 @@ std::optional<End> nvbandwidth_device(const PrintedLine& line) {
   return nvbandwidth_gpu(*index, line.after(":"));
 }
 
-void read_nvbandwidth_version(const PrintedLine& line, Measurement& result) {
+void read_nvbandwidth_version(const PrintedLine& line, Reading& result) {
   for (const auto& [mark, name] : {std::pair{"nvbandwidth Version", "nvbandwidth"},
                                    {"CUDA Runtime Version", "CUDA runtime"},
                                    {"CUDA Driver Version", "CUDA driver"},
@@ -131,11 +144,11 @@ std::vector<Cell> json_cells(const JsonField& row) {
   return cells;
 }
 
-void add_json_test(const JsonField& entry, const std::vector<End>& gpus, Measurement& result) {
+void add_json_test(const JsonField& entry, const std::vector<End>& gpus, Reading& result) {
   NvTest test{entry["name"].text(), entry["bandwidth_description"].text_or_empty()};
   const std::string status = entry["status"].text_or_empty();
   if (status != "Passed" && status != "Waived" && !status.empty()) {
-    result.notes.push_back(fmt::format("{} ended with the status {}", test.name, status));
+    result.note(fmt::format("{} ended with the status {}", test.name, status));
   }
   const JsonField matrix = entry["bandwidth_matrix"];
   MeasuredMatrix table{test.name};
@@ -150,13 +163,15 @@ void add_json_test(const JsonField& entry, const std::vector<End>& gpus, Measure
   }
   // The title is that of the last of three appended matrices.
   if (count_of(table.cells) == 3 * height) test.title = "Read1";
+  result.count_table();
+  result.count_cells(height, width);
   table.cells.resize(height);
   for (int index = 0; index < width; ++index) table.columns.push_back({index});
   table.rows.assign(table.columns.begin(), table.columns.begin() + height);
   add_nv_table(std::move(table), test, gpus, result);
 }
 
-void add_json_run(const JsonField& run, Measurement& result) {
+void add_json_run(const JsonField& run, Reading& result) {
   for (const auto& [key, name] : {std::pair{"version", "nvbandwidth"},
                                   {"CUDA Runtime Version", "CUDA runtime"},
                                   {"Driver Version", "driver"}}) {
@@ -164,7 +179,7 @@ void add_json_run(const JsonField& run, Measurement& result) {
     if (!field) continue;
     result.software[name] = field.is_text() ? field.text() : std::to_string(field.integer());
   }
-  if (run["error"].is_text()) result.notes.push_back("it reports: " + run["error"].text());
+  if (run["error"].is_text()) result.note("it reports: " + run["error"].text());
   std::vector<End> gpus;
   for (const JsonField& device : run["GPU Device list"].items()) {
     const std::string_view text = device.text();
@@ -190,6 +205,15 @@ std::size_t object_length(std::string_view text) {
   return text.size();
 }
 
+Json parse_within(std::string_view before, std::string_view object) {
+  try {
+    return Json::parse(object);
+  } catch (const InputError&) {
+    // Again, with empty lines in front, so that the message has the file's line number.
+    return Json::parse(std::string(std::ranges::count(before, '\n'), '\n').append(object));
+  }
+}
+
 }  // namespace
 
 bool looks_like_nvbandwidth_json(std::string_view text) {
@@ -198,15 +222,13 @@ bool looks_like_nvbandwidth_json(std::string_view text) {
 }
 
 Measurement read_nvbandwidth_json(std::string_view text) {
-  Measurement result{.tool = "nvbandwidth"};
+  Reading result("nvbandwidth");
   // A prompt or another run may stand around each document.
   for (std::size_t done = 0; text.find("\"nvbandwidth\"", done) != std::string_view::npos;) {
     const auto start = text.rfind('{', text.find("\"nvbandwidth\"", done));
     if (start == std::string_view::npos || start < done) break;
     const std::string_view object = text.substr(start, object_length(text.substr(start)));
-    // Empty lines in front keep the line numbers of messages right.
-    const std::string padding(std::ranges::count(text.substr(0, start), '\n'), '\n');
-    const Json document = Json::parse(padding + std::string(object));
+    const Json document = parse_within(text.substr(0, start), object);
     add_json_run(JsonField(document)["nvbandwidth"], result);
     done = start + object.size();
   }
@@ -218,7 +240,7 @@ bool looks_like_nvbandwidth(std::string_view text) {
 }
 
 Measurement read_nvbandwidth(std::string_view text) {
-  Measurement result{.tool = "nvbandwidth"};
+  Reading result("nvbandwidth");
   const std::vector<PrintedLine> lines = printed_lines(text);
   std::vector<End> gpus;
   NvTest test;
@@ -230,7 +252,7 @@ Measurement read_nvbandwidth(std::string_view text) {
       test.name = line.words[1].substr(0, line.words[1].find('.'));
     }
     if (line.has("Invalid value when checking the pattern")) {
-      note_once(result, test.label() + " stopped, since a copy delivered wrong data");
+      result.note(test.label() + " stopped, since a copy delivered wrong data");
     }
     if (!mentions_any(line.text, {"(GB/s)", "(ns)"})) continue;
     if (mentions_any(line.text, {"Read2", "Write2", "Total bandwidth"})) continue;

@@ -30,7 +30,7 @@ bool looks_like_osu(std::string_view text) {
 }
 
 Measurement read_osu(std::string_view text) {
-  Measurement result{.tool = "OSU micro-benchmarks"};
+  Reading result("OSU micro-benchmarks");
   OsuTest test;
   bool in_table = false;
   bool starts_run = true;
@@ -47,21 +47,22 @@ Measurement read_osu(std::string_view text) {
     if (!in_table || !size || *size >> 62 != 0) continue;
     const auto value = line.words.size() > 1 ? parse_double(line.words[1]) : std::nullopt;
     if (!value) {
-      note_once(result, "a row that is cut short is left out");
+      result.note("a row that is cut short is left out");
       continue;
     }
     const auto bytes = static_cast<std::int64_t>(*size);
     if (starts_run || bytes <= result.series.back().bytes.back()) {
+      result.count_table();
       result.series.push_back({test.name, test.unit});
     }
     starts_run = false;
     Series& series = result.series.back();
     const bool wrong = contains(lower(line.text), "fail");
-    if (wrong) result.notes.push_back(fmt::format("validation failed at {} bytes", bytes));
+    if (wrong) result.note(fmt::format("validation failed at {} bytes", bytes));
     series.wrong_bytes = series.wrong_bytes || wrong;
     series.bytes.push_back(bytes);
     series.values.emplace_back();
-    if (*value > 0 && !wrong) series.values.back() = *value / test.divisor;
+    if (*value != 0 && !wrong) series.values.back() = *value / test.divisor;
   }
   return finished(std::move(result), "its table of sizes");
 }

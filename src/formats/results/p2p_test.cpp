@@ -73,7 +73,7 @@ std::string p2p_table_name(const PrintedLine& title) {
 }
 
 void add_p2p_table(MeasuredMatrix table, const PrintedLine& title, const P2pRun& run,
-                   Measurement& result) {
+                   Reading& result) {
   const bool enabled = title.has("Enabled");
   table.method = enabled ? run.method : "copy-engine";
   table.bidirectional = title.has("Bidirectional");
@@ -98,7 +98,7 @@ bool looks_like_p2p_test(std::string_view text) {
 }
 
 Measurement read_p2p_test(std::string_view text) {
-  Measurement result{.tool = "p2pBandwidthLatencyTest"};
+  Reading result("p2pBandwidthLatencyTest");
   const std::vector<PrintedLine> lines = printed_lines(text);
   P2pRun run;
   for (std::size_t at = 0; at < lines.size(); ++at) {

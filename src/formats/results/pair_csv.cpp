@@ -19,8 +19,9 @@
 namespace gputopo {
 namespace {
 
-constexpr std::size_t most_csv_cells = 1 << 22;
 constexpr std::size_t header_reach = 1 << 14;
+
+enum class PairShape { matrix, sweep, totals };
 
 /// What the rows of one matrix have in common.
 struct PairTest {
@@ -34,7 +35,7 @@ struct PairTest {
   std::optional<bool> peer_access;
   EndKind row_kind = EndKind::gpu;
   EndKind column_kind = EndKind::gpu;
-  bool is_sweep = false;
+  PairShape shape = PairShape::matrix;
 
   auto operator<=>(const PairTest&) const = default;
 };
@@ -51,6 +52,7 @@ struct PairGroup {
   PairTest test;
   std::map<std::pair<int, int>, PairSamples> pairs;
   Series sweep;
+  Totals totals;
 };
 
 /// One row's cells, by meaning.
@@ -158,6 +160,8 @@ struct PairRow {
 
 class PairGroups {
  public:
+  explicit PairGroups(Reading& result) : result_(result) {}
+
   void add_pair(const PairRow& row, std::pair<int, int> pair, int header) {
     // A pair that comes again under another header belongs to another run.
     PairSamples* samples = &group(row.test(run_)).pairs[pair];
@@ -177,13 +181,22 @@ class PairGroups {
   void add_sweep_point(const PairRow& row) {
     PairTest test = row.test(run_);
     const std::int64_t bytes = std::exchange(test.bytes, std::nullopt).value_or(0);
-    test.is_sweep = true;
+    test.shape = PairShape::sweep;
     Series& sweep = group(test).sweep;
     sweep.name = test.name;
     sweep.unit = test.unit;
     sweep.bytes.push_back(bytes);
     sweep.values.push_back(row.figure(PairField::value, row.unit().divisor));
     sweep.wrong_bytes = sweep.wrong_bytes || row.fault() == Outcome::wrong_bytes;
+  }
+
+  void add_total(const PairRow& row, int gpu) {
+    PairTest test = row.test(run_);
+    test.shape = PairShape::totals;
+    Totals& totals = group(test).totals;
+    totals.name = test.name;
+    totals.gpus.push_back(gpu);
+    totals.values.push_back(row.figure(PairField::value, row.unit().divisor));
   }
 
   /// Labels that hold no number are numbered as they come.
@@ -199,10 +212,14 @@ class PairGroups {
  private:
   PairGroup& group(const PairTest& test) {
     const auto [found, added] = positions_.emplace(test, groups_.size());
-    if (added) groups_.push_back({test});
+    if (added) {
+      result_.count_table();
+      groups_.push_back({test});
+    }
     return groups_[found->second];
   }
 
+  Reading& result_;
   int run_ = 0;
   std::map<std::pair<std::string, EndKind>, std::map<std::string, int>> labels_;
   std::map<PairTest, std::size_t> positions_;
@@ -222,8 +239,7 @@ Cell summary_of(const PairSamples& samples) {
   return cell;
 }
 
-// `cells` counts those of the whole file, which a few scattered rows could make huge.
-MeasuredMatrix matrix_of(const PairGroup& group, std::size_t& cells) {
+MeasuredMatrix matrix_of(const PairGroup& group, Reading& result) {
   const PairTest& test = group.test;
   MeasuredMatrix matrix{.name = test.name,
                         .unit = test.unit,
@@ -245,11 +261,7 @@ MeasuredMatrix matrix_of(const PairGroup& group, std::size_t& cells) {
     (test.row_kind == test.column_kind ? rows : columns).insert(pair.second);
   }
   if (test.row_kind == test.column_kind) columns = rows;
-  cells += rows.size() * columns.size();
-  if (std::max(count_of(rows), count_of(columns)) > most_result_ends || cells > most_csv_cells) {
-    throw InputError(fmt::format("it passes the limit of {} GPUs, or of {} cells in all; split it",
-                                 most_result_ends, most_csv_cells));
-  }
+  result.count_cells(rows.size(), columns.size());
   for (const int column : columns) matrix.columns.push_back({column});
   for (const int row : rows) {
     matrix.rows.push_back({row});
@@ -262,18 +274,20 @@ MeasuredMatrix matrix_of(const PairGroup& group, std::size_t& cells) {
   return matrix;
 }
 
-void add_csv_row(const PairRow& row, int header, PairGroups& groups, Measurement& result) {
+void add_csv_row(const PairRow& row, int header, PairGroups& groups, Reading& result) {
   const auto source = groups.index_of(row, PairField::source_kind, PairField::source);
   const auto target = groups.index_of(row, PairField::target_kind, PairField::target);
   const bool no_ends = row[PairField::source].empty() && row[PairField::target].empty();
   if (source && target) {
     groups.add_pair(row, {*source, *target}, header);
+  } else if (source && row[PairField::target_kind] == "all") {
+    groups.add_total(row, *source);
   } else if (no_ends && !row[PairField::name].empty() && !row[PairField::size].empty()) {
     groups.add_sweep_point(row);
   } else if ((source || target) && !row[PairField::value].empty()) {
     row.refuse(source ? PairField::target : PairField::source, "a GPU; write its index, from 0");
   } else if (result.notes.size() < 10) {
-    result.notes.push_back(fmt::format("line {} names no pair, and is left out", row.row.line));
+    result.note(fmt::format("line {} names no pair, and is left out", row.row.line));
   }
 }
 
@@ -302,8 +316,8 @@ bool looks_like_pair_csv(std::string_view text) {
 
 Measurement read_pair_csv(std::string_view text) {
   const CsvTable table = pair_table(text);
-  Measurement result{.tool = "CSV"};
-  PairGroups groups;
+  Reading result;
+  PairGroups groups(result);
   std::optional<PairColumns> columns;
   int header = 0;
   for (const CsvRow& row : table.rows) {
@@ -316,10 +330,12 @@ Measurement read_pair_csv(std::string_view text) {
       add_csv_row({table, *columns, row}, header, groups, result);
     }
   }
-  std::size_t cells = 0;
   for (const PairGroup& group : groups.all()) {
-    if (group.test.is_sweep) result.series.push_back(group.sweep);
-    if (!group.test.is_sweep) result.matrices.push_back(matrix_of(group, cells));
+    switch (group.test.shape) {
+      case PairShape::matrix: result.matrices.push_back(matrix_of(group, result)); break;
+      case PairShape::sweep: result.series.push_back(group.sweep); break;
+      case PairShape::totals: result.totals.push_back(group.totals); break;
+    }
   }
   return finished(std::move(result), "a row for each pair, under the header");
 }

@@ -71,12 +71,12 @@ std::map<int, std::vector<Cell>> numbered_rows(std::span<const PrintedLine> line
 
 MeasuredMatrix block_of(const MeasuredMatrix& table, const std::vector<EndKind>& kinds,
                         EndKind from, EndKind to) {
-  MeasuredMatrix block = table;
-  block.row_kind = from;
-  block.column_kind = to;
-  block.rows.clear();
-  block.columns.clear();
-  block.cells.clear();
+  MeasuredMatrix block{.unit = table.unit,
+                       .method = table.method,
+                       .bytes = table.bytes,
+                       .bidirectional = table.bidirectional,
+                       .row_kind = from,
+                       .column_kind = to};
   for (std::size_t row = 0; row < kinds.size(); ++row) {
     if (kinds[row] == to) block.columns.push_back(table.columns[row]);
     if (kinds[row] != from) continue;
@@ -130,7 +130,7 @@ bool mentions_any(std::string_view text, std::initializer_list<std::string_view>
 
 std::optional<Cell> printed_cell(std::string_view word) {
   if (const auto value = parse_double(word)) {
-    return *value > 0 ? Cell{Outcome::measured, value} : Cell{};
+    return *value != 0 ? Cell{Outcome::measured, value} : Cell{};
   }
   const std::string name = lower(word);
   if (name == "fail") return Cell{.outcome = Outcome::wrong_bytes, .detail = "validation failed"};
@@ -152,17 +152,19 @@ std::optional<std::vector<Cell>> printed_cells(std::span<const std::string> word
 
 std::optional<MeasuredMatrix> read_numbered_table(std::span<const PrintedLine> lines,
                                                   const std::string& name, bool square,
-                                                  Measurement& result) {
+                                                  Reading& result) {
   MeasuredMatrix table{name};
   if (!lines.empty()) table.columns = numbered_columns(lines[0]);
   std::map<int, std::vector<Cell>> rows;
   if (!table.columns.empty()) rows = numbered_rows(lines.subspan(1), table.columns.size());
   if (rows.empty()) {
-    note_once(result, fmt::format("{}: the table has no whole row, and is left out", name));
+    result.note(fmt::format("{}: the table has no whole row, and is left out", name));
     return std::nullopt;
   }
   table.rows = table.columns;
   if (!square) table.rows.assign(1, End{rows.begin()->first});
+  result.count_table();
+  result.count_cells(table.rows.size(), table.columns.size());
   std::vector<int> lost;
   for (const End& end : table.rows) {
     if (!rows.contains(end.index)) lost.push_back(end.index);
@@ -170,8 +172,8 @@ std::optional<MeasuredMatrix> read_numbered_table(std::span<const PrintedLine> l
     table.cells.back().resize(table.columns.size(), Cell{.detail = "cut off in the file"});
   }
   if (!lost.empty()) {
-    result.notes.push_back(fmt::format("{}: the table at line {} is cut short, and lacks row {}",
-                                       name, lines[0].number, range_list(lost)));
+    result.note(fmt::format("{}: the table at line {} is cut short, and lacks row {}", name,
+                            lines[0].number, range_list(lost)));
   }
   return table;
 }
@@ -212,8 +214,7 @@ void list_gpu(std::vector<End>& gpus, End gpu) {
   if (count_of(gpus) < most_result_ends) gpus.push_back(std::move(gpu));
 }
 
-void add_by_kind(const MeasuredMatrix& table, const std::vector<EndKind>& kinds,
-                 Measurement& result) {
+void add_by_kind(const MeasuredMatrix& table, const std::vector<EndKind>& kinds, Reading& result) {
   const auto word = [](EndKind kind) { return kind == EndKind::gpu ? "GPU" : "host"; };
   constexpr auto gpu = EndKind::gpu;
   constexpr auto host = EndKind::numa;
@@ -224,18 +225,16 @@ void add_by_kind(const MeasuredMatrix& table, const std::vector<EndKind>& kinds,
   }
 }
 
-void note_once(Measurement& result, const std::string& note) {
-  if (!has(result.notes, note)) result.notes.push_back(note);
-}
-
 Measurement finished(Measurement result, std::string_view wanted) {
-  if (result.matrices.empty() && result.series.empty()) {
+  if (result.matrices.empty() && result.series.empty() && result.totals.empty()) {
     const std::string reason = result.notes.empty() ? "" : " (" + printable(result.notes[0]) + ")";
-    throw InputError(fmt::format("this {} output holds no result to draw{}; give {}", result.tool,
-                                 reason, wanted));
+    throw InputError(fmt::format("this {} holds no result to draw{}; give {}",
+                                 result.tool.empty() ? "file" : result.tool + " output", reason,
+                                 wanted));
   }
   number_repeats(result.matrices);
   number_repeats(result.series);
+  number_repeats(result.totals);
   const auto rank = [](const MeasuredMatrix& each) {
     const bool host = each.row_kind == EndKind::numa || each.column_kind == EndKind::numa;
     return std::tuple(each.unit, host, each.concurrent, each.bidirectional,

@@ -7,12 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "gputopo/measurement.hpp"
+#include "formats/results/reading.hpp"
 
 /// What the readers of benchmarks' printed tables share.
 namespace gputopo {
-
-inline constexpr int most_result_ends = 1024;
 
 struct PrintedLine {
   int number = 0;
@@ -38,7 +36,7 @@ std::optional<std::vector<Cell>> printed_cells(std::span<const std::string> word
 /// rows that were cut off as missing cells. Whatever is lost goes into the notes, under `name`.
 std::optional<MeasuredMatrix> read_numbered_table(std::span<const PrintedLine> lines,
                                                   const std::string& name, bool square,
-                                                  Measurement& result);
+                                                  Reading& result);
 
 void scale_cells(MeasuredMatrix& matrix, double factor);
 void transpose(MeasuredMatrix& matrix);
@@ -48,10 +46,7 @@ void describe_gpus(MeasuredMatrix& matrix, const std::vector<End>& gpus);
 void list_gpu(std::vector<End>& gpus, End gpu);
 
 /// Adds a square table of CPUs and GPUs as a matrix for each kind of copy that it holds.
-void add_by_kind(const MeasuredMatrix& table, const std::vector<EndKind>& kinds,
-                 Measurement& result);
-
-void note_once(Measurement& result, const std::string& note);
+void add_by_kind(const MeasuredMatrix& table, const std::vector<EndKind>& kinds, Reading& result);
 
 /// Puts one-way copies between GPUs first and numbers repeated runs. Refuses an empty result,
 /// saying what was `wanted`.

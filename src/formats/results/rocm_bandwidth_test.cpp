@@ -44,7 +44,7 @@ int leading_cpus(const MeasuredMatrix& table) {
 }
 
 void add_rocm_table(MeasuredMatrix table, const PrintedLine& title, const RocmDevices& devices,
-                    Measurement& result) {
+                    Reading& result) {
   const int cpus = devices.cpus().value_or(leading_cpus(table));
   if (cpus < 0) {
     throw InputError(
@@ -53,9 +53,8 @@ void add_rocm_table(MeasuredMatrix table, const PrintedLine& title, const RocmDe
                     title.number));
   }
   if (!devices.cpus()) {
-    note_once(result,
-              fmt::format("with no list of devices, the empty cells show {} before the GPUs",
-                          counted(cpus, "CPU")));
+    result.note(fmt::format("with no list of devices, the empty cells show {} before the GPUs",
+                            counted(cpus, "CPU")));
   }
   table.method = "copy-engine";
   table.bidirectional = title.has("Bidirectional");
@@ -85,7 +84,7 @@ std::optional<std::pair<std::int64_t, Cell>> rocm_sweep_row(const PrintedLine& l
 }
 
 // Takes the lines from `Benchmark Result` on.
-void add_rocm_sweep(std::span<const PrintedLine> lines, Measurement& result) {
+void add_rocm_sweep(std::span<const PrintedLine> lines, Reading& result) {
   const bool both_ways = lines[0].has("Bidirectional");
   std::vector<std::string> ends;
   Series series;
@@ -105,7 +104,9 @@ void add_rocm_sweep(std::span<const PrintedLine> lines, Measurement& result) {
     if (auto& value = series.values.back()) *value /= (both_ways ? 2 : 1) * (local ? 2 : 1);
   }
   series.name = (ends.empty() ? "copy" : join(ends, " to ")) + (both_ways ? ", both ways" : "");
-  if (!series.bytes.empty()) result.series.push_back(std::move(series));
+  if (series.bytes.empty()) return;
+  result.count_table();
+  result.series.push_back(std::move(series));
 }
 
 }  // namespace
@@ -116,7 +117,7 @@ bool looks_like_rocm_bandwidth_test(std::string_view text) {
 }
 
 Measurement read_rocm_bandwidth_test(std::string_view text) {
-  Measurement result{.tool = "rocm-bandwidth-test"};
+  Reading result("rocm-bandwidth-test");
   const std::vector<PrintedLine> lines = printed_lines(text);
   RocmDevices devices;
   for (std::size_t at = 0; at < lines.size(); ++at) {

@@ -9,14 +9,14 @@ Measurement read_square_csv(std::string_view text) {
   const CsvMatrix table = read_square_matrix(pasted_table(text), most_result_ends);
   const auto [unit, gbps] = unit_of(table);
   const std::vector<int> indices = labelled_indices(table);
-  Measurement result{.tool = "CSV"};
+  Measurement result;
   MeasuredMatrix matrix{"GPU to GPU"};
   for (int row = 0; row < table.values.size(); ++row) {
     matrix.rows.push_back({indices.empty() ? row : indices[row]});
     auto& cells = matrix.cells.emplace_back();
     for (int column = 0; column < table.values.size(); ++column) {
       const double value = table.values(row, column).value_or(0);
-      cells.push_back(value > 0 ? Cell{Outcome::measured, value / (1 / gbps)} : Cell{});
+      cells.push_back(value != 0 ? Cell{Outcome::measured, value / (1 / gbps)} : Cell{});
     }
   }
   matrix.columns = matrix.rows;

@@ -46,7 +46,7 @@ std::vector<std::vector<Cell>> bench_rows(std::span<const PrintedLine> lines,
 
 // Takes the lines from the table's title on.
 void add_bench_table(std::span<const PrintedLine> lines, std::optional<std::int64_t> bytes,
-                     Measurement& result) {
+                     Reading& result) {
   const PrintedLine& title = lines[0];
   const auto near = lines.first(std::min<std::size_t>(4, lines.size()));
   const auto header = std::ranges::find_if(near, [](auto& line) { return line.has("SRC"); });
@@ -58,12 +58,13 @@ void add_bench_table(std::span<const PrintedLine> lines, std::optional<std::int6
                        .bytes = bytes,
                        .bidirectional = both_ways};
   const auto devices = header == near.end() ? std::vector<BenchDevice>() : bench_columns(*header);
+  result.count_table();
+  result.count_cells(devices.size(), devices.size());
   if (!devices.empty()) table.cells = bench_rows(lines.subspan(header - near.begin() + 1), devices);
   const auto lost = std::ranges::count_if(table.cells, [](auto& row) { return row.empty(); });
   if (lost > 0 || devices.empty()) {
-    result.notes.push_back(fmt::format("{}: the table at line {} is cut short, and lacks {}",
-                                       table.name, title.number,
-                                       devices.empty() ? "its header" : counted(lost, "row")));
+    result.note(fmt::format("{}: the table at line {} is cut short, and lacks {}", table.name,
+                            title.number, devices.empty() ? "its header" : counted(lost, "row")));
   }
   std::vector<EndKind> kinds;
   for (const auto& [kind, index] : devices) {
@@ -87,7 +88,7 @@ bool looks_like_transferbench(std::string_view text) {
 }
 
 Measurement read_transferbench(std::string_view text) {
-  Measurement result{.tool = "TransferBench"};
+  Reading result("TransferBench");
   // OUTPUT_TO_CSV=1 prints the same tables with commas.
   std::string spaced(text);
   std::ranges::replace(spaced, ',', ' ');
@@ -104,7 +105,7 @@ Measurement read_transferbench(std::string_view text) {
     } else if (line.has("copy peak bandwidth")) {
       add_bench_table(std::span(lines).subspan(at), bytes, result);
     } else if (mentions_any(line.text, {"Unexpected mismatch", "Unexpected output mismatch"})) {
-      note_once(result, "the run stopped, since a copy delivered wrong data");
+      result.note("the run stopped, since a copy delivered wrong data");
     }
   }
   return finished(std::move(result), "the output of 'TransferBench p2p', with its tables' titles");

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "gputopo/measurement.hpp"
+
+/// The bounds that the results of every tool keep to.
+namespace gputopo {
+
+inline constexpr int most_result_ends = 1024;
+inline constexpr std::int64_t largest_message = std::int64_t{1} << 50;
+
+/// Whether any machine could give this figure. 0 is one.
+bool is_possible_figure(double figure, Unit unit);
+
+/// Throws InputError, naming the table and the cell, for a figure, size or index that cannot be.
+void check_possible(const Measurement& measurement);
+
+/// A measurement while it is read. A short header can stand for a huge table, so it counts them.
+class Reading : public Measurement {
+ public:
+  explicit Reading(std::string tool_name = "");
+
+  /// These come before a table or a sweep is made, and throw InputError past a limit.
+  void count_table();
+  void count_cells(std::size_t rows, std::size_t columns);
+  /// Leaves out a repeat, and all but the first hundred.
+  void note(const std::string& text);
+
+ private:
+  std::size_t tables_ = 0;
+  std::size_t cells_ = 0;
+};
+
+}  // namespace gputopo
