@@ -22,11 +22,19 @@ def without_network():
     pytest.skip("neither 'unshare -n' nor 'unshare -rn' is allowed, and the browser needs one")
 
 
+def is_snap(program):
+    """Ubuntu has a link to snap's launcher, and a script that runs that link."""
+    with open(program, "rb") as file:
+        return os.path.realpath(program).endswith("/snap") or b"/snap/bin/" in file.read(4096)
+
+
 class Browser:
     def __init__(self, profile):
         program = shutil.which("chromium") or shutil.which("chromium-browser")
         if not program:
             pytest.skip("Chromium is not installed; on Debian, 'make test' installs it")
+        if is_snap(program):
+            pytest.skip("Chromium is a snap, which cannot open the tests' files")
         own = ("--remote-debugging-pipe", f"--user-data-dir={profile}", "--window-size=1300,1000")
         self.process = subprocess.Popen(
             [*without_network(), *WITH_PIPES, program, *FLAGS, *QUIET, *own],
