@@ -42,8 +42,14 @@ dependencies:
   - pip
   - poppler
   - pytest
+  - pytest-xdist
   - python >=3.10
   - rapidcheck
   - zsh
+  # Sanitizers and fuzzing
+  - clangxx
+  - compiler-rt
+  - llvm-tools
   # Benchmarks
   - benchmark
+  - scipy

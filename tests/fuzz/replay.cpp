@@ -1,0 +1,22 @@
+// replay ENTRY FILE...: does what the fuzzer does with each file, with any compiler.
+
+#include <fstream>
+#include <iostream>
+#include <iterator>
+
+#include "entries.hpp"
+
+int main(int count, char** words) try {
+  const auto entry = gputopo::fuzz::entry_named(count > 1 ? words[1] : "");
+  for (int i = 2; i < count; ++i) {
+    std::ifstream file;
+    file.exceptions(std::ios::failbit);
+    file.open(words[i], std::ios::binary);
+    std::cout << words[i] << '\n' << std::flush;
+    entry(std::string(std::istreambuf_iterator<char>(file), {}));
+  }
+  return 0;
+} catch (const std::exception& fault) {
+  std::cerr << fault.what() << '\n';
+  return 1;
+}
