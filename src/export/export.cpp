@@ -20,7 +20,9 @@ struct Exporter {
 };
 
 Exported write_svg(const Topology& topology, const ExportOptions& /*options*/) {
-  return {machine_svg(topology)};
+  Exported picture{machine_svg(topology)};
+  if (topology.gpus().empty()) picture.warnings.push_back(topology.name() + " has no GPU to draw");
+  return picture;
 }
 
 constexpr std::array exporters{

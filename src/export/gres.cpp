@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <cctype>
 #include <map>
 
+#include "export/plain_word.hpp"
 #include "export/writers.hpp"
 #include "gputopo/error.hpp"
 #include "render/part_tree.hpp"
@@ -16,14 +16,7 @@ namespace gputopo {
 namespace {
 
 // Slurm gives meaning to spaces, commas, colons, brackets, `#` and more.
-std::string slurm_word(std::string_view text, std::string_view allowed = "-_.") {
-  std::string word(text);
-  for (char& letter : word) {
-    const bool plain = std::isalnum(static_cast<unsigned char>(letter)) != 0;
-    if (!plain && !contains(allowed, {&letter, 1})) letter = '_';
-  }
-  return word;
-}
+constexpr std::string_view slurm_marks = "-_.";
 
 // Slurm numbers cores socket by socket, whatever numbers the kernel gives their CPUs. It ties a
 // GPU to whole sockets. The result is empty where the source cannot tell the numbers.
@@ -60,7 +53,7 @@ class GresWriter {
  public:
   explicit GresWriter(const Topology& topology) : topology_(topology), tree_(topology) {
     result_.content =
-        fmt::format("# The GPUs of {}, from gputopo\n", slurm_word(topology.name(), "-_./ "));
+        fmt::format("# The GPUs of {}, from gputopo\n", plain_word(topology.name(), "-_./ "));
   }
 
   void write_host(int host, bool named) {
@@ -82,15 +75,20 @@ class GresWriter {
             "AutoDetect=nvml in gres.conf");
       }
       result_.content += node + "Name=gpu";
-      if (!gpu->model.empty()) result_.content += " Type=" + lower(slurm_word(gpu->model));
+      if (!gpu->model.empty())
+        result_.content += " Type=" + lower(plain_word(gpu->model, slurm_marks));
       result_.content += " File=" + device_file(*gpu);
       const auto package = topology_.part(topology_.root_of(gpu->part)).package;
       if (package && cores.contains(*package)) {
         result_.content += " Cores=" + range_list(cores.at(*package));
+      } else if (!cores.empty()) {
+        warn("the source does not tell which socket some GPUs are on, so their Cores is left out");
       } else {
-        warn(
-            "the source does not tell the sockets and cores, so Cores is left out; the live "
-            "machine or its hwloc XML gives them");
+        warn(topology_.hosts()[host].cores.empty()
+                 ? "the source does not tell the sockets and cores, so Cores is left out; the live "
+                   "machine or its hwloc XML gives them"
+                 : "the source's sockets and cores do not give Slurm's numbers for sure, so Cores "
+                   "is left out");
       }
       result_.content += links_field(*gpu, gpus) + "\n";
     }
@@ -107,12 +105,12 @@ class GresWriter {
     const std::string& name = topology_.hosts()[host].name;
     warn("check each NodeName against slurm.conf");
     return fmt::format("NodeName={} ",
-                       name.empty() ? fmt::format("node{}", host) : slurm_word(name));
+                       name.empty() ? fmt::format("node{}", host) : plain_word(name, slurm_marks));
   }
 
   std::string device_file(const Gpu& gpu) {
     if (!gpu.device_node.empty()) {
-      std::string file = slurm_word(gpu.device_node, "-_./");
+      std::string file = plain_word(gpu.device_node, "-_./");
       if (file != gpu.device_node) warn("Slurm cannot take the file " + in_quotes(gpu.device_node));
       return file;
     }

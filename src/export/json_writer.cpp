@@ -71,6 +71,7 @@ class JsonWriter {
                           {"version", topology_version},
                           {"name", machine_.name},
                           {"description", machine_.description},
+                          {"measured", machine_.measured},
                           {"notes", machine_.notes},
                           {"fabric_switches", fabrics_},
                           {"hosts", std::move(hosts)},

@@ -66,6 +66,10 @@ Json series_json(const Series& series) {
                         {"values", series.values}});
 }
 
+Json totals_json(const Totals& totals) {
+  return Json::object({{"name", totals.name}, {"gpus", totals.gpus}, {"values", totals.values}});
+}
+
 }  // namespace
 
 std::string measurement_text(const Measurement& measurement) {
@@ -80,6 +84,7 @@ std::string measurement_text(const Measurement& measurement) {
                                 {"notes", measurement.notes}});
   document.add("matrices", list_of(measurement.matrices, matrix_json));
   document.add("series", list_of(measurement.series, series_json));
+  if (!measurement.totals.empty()) document.add("totals", list_of(measurement.totals, totals_json));
   if (measurement.topology) {
     document.add("topology", Json::parse(write_topology_json(*measurement.topology, {}).content));
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "export/plain_word.hpp"
 #include "export/writers.hpp"
 #include "gputopo/error.hpp"
 #include "plan/place/nics.hpp"
@@ -20,17 +21,18 @@ Exported write_nic_map(const Topology& topology, const ExportOptions& options) {
   }
   if (shares.empty()) throw Unavailable(fmt::format("{} has no GPU to map", topology.name()));
   if (topology.nics().empty()) result.warnings.emplace_back("the source names no NIC");
-  result.warnings = sorted_unique(std::move(result.warnings));
   for (const auto& [gpu, ports] : shares) {
     std::vector<std::string> names;
     for (const int port : ports) {
-      std::string name = printable(topology.nics()[port].name);
-      std::ranges::replace_if(
-          name, [](char letter) { return letter == ' ' || letter == ','; }, '_');
-      names.push_back(std::move(name));
+      // Scripts read this file, and often without quotes.
+      const std::string& name = topology.nics()[port].name;
+      names.push_back(plain_word(name, "-_.:@+"));
+      if (names.back() == name) continue;
+      result.warnings.push_back("the format cannot hold " + in_quotes(name) + " as it is");
     }
     result.content += fmt::format("{} {}\n", gpu, names.empty() ? "-" : join(names, ","));
   }
+  result.warnings = sorted_unique(std::move(result.warnings));
   return result;
 }
 

@@ -4,6 +4,7 @@
 
 #include "gputopo/cluster_trees.hpp"
 #include "gputopo/measured_topology.hpp"
+#include "render/plans_text.hpp"
 #include "render/results_json.hpp"
 #include "render/table.hpp"
 #include "util/collections.hpp"
@@ -66,15 +67,12 @@ const char* ring_figure_name(bool measured) {
 }
 
 std::string peak_line(const Cluster& cluster, const ClusterRings& rings) {
-  const char* hops = rings.hop_class == HopClass::pcie        ? " over PCIe"
-                     : rings.hop_class == HopClass::multi_hop ? " over multi-hop xGMI"
-                                                              : "";
   const std::string job = cluster.nodes() == 1
                               ? "GPUs " + range_list(cluster.kinds().front().gpus)
                               : fmt::format("{} nodes, {} ranks", cluster.nodes(), cluster.ranks());
-  std::string line = fmt::format("{}: {} {} GB/s{}", job,
-                                 ring_figure_name(is_measured(cluster.kinds().front().topology)),
-                                 figure(*rings.peak), hops);
+  std::string line = fmt::format(
+      "{}: {} {} GB/s{}", job, ring_figure_name(is_measured(cluster.kinds().front().topology)),
+      figure(*rings.peak), over_hops(cluster.kinds().front().topology, rings.hop_class));
   if (reaches_bound(rings)) return line + ", which is the upper bound\n";
   if (rings.bound) line += fmt::format(", with an upper bound of {} GB/s", figure(*rings.bound));
   return line + "\n";
@@ -113,18 +111,6 @@ std::vector<std::string> cluster_notes(const Cluster& cluster, const ClusterRing
   return notes;
 }
 
-Json ring_list_json(const Topology& topology, std::span<const Ring> rings) {
-  const auto name = [&](std::optional<int> nic) {
-    return nic ? Json(topology.nics()[*nic].name) : Json();
-  };
-  Json list = Json::array();
-  for (const Ring& ring : rings) {
-    list.push(Json::object(
-        {{"gpus", ring.gpus}, {"nic_in", name(ring.nic_in)}, {"nic_out", name(ring.nic_out)}}));
-  }
-  return list;
-}
-
 Json node_kinds_json(const Cluster& cluster, const ClusterRings& rings) {
   Json list = Json::array();
   for (int node = 0; node < cluster.nodes();) {
@@ -153,6 +139,18 @@ Json node_trees_json(int nodes) {
 
 }  // namespace
 
+Json ring_list_json(const Topology& topology, std::span<const Ring> rings) {
+  const auto name = [&](std::optional<int> nic) {
+    return nic ? Json(topology.nics()[*nic].name) : Json();
+  };
+  Json list = Json::array();
+  for (const Ring& ring : rings) {
+    list.push(Json::object(
+        {{"gpus", ring.gpus}, {"nic_in", name(ring.nic_in)}, {"nic_out", name(ring.nic_out)}}));
+  }
+  return list;
+}
+
 std::string format_rings(const Cluster& cluster, const ClusterRings& rings) {
   if (!rings.peak) return "One GPU needs no ring.\n";
   const int count = count_of(rings_through(rings, 0));
@@ -176,11 +174,7 @@ std::string format_rings(const Cluster& cluster, const ClusterRings& rings) {
 }
 
 std::string format_cluster_notes(const Cluster& cluster, const ClusterRings& rings) {
-  std::string text;
-  for (const std::string& note : cluster_notes(cluster, rings)) {
-    text += "- " + printable(note) + "\n";
-  }
-  return text.empty() ? text : "\nNotes\n" + text;
+  return format_notes(cluster_notes(cluster, rings));
 }
 
 Json to_json(const Cluster& cluster, const ClusterRings& rings) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,9 @@
 
 /// What `explore` prints. None of it grows with the number of nodes.
 namespace gputopo {
+
+/// The topology names the NICs.
+Json ring_list_json(const Topology& topology, std::span<const Ring> rings);
 
 std::string format_rings(const Cluster& cluster, const ClusterRings& rings);
 /// The plan's notes and those of each kind of node. It is empty if there are none.

@@ -8,6 +8,8 @@
 #include <map>
 #include <set>
 
+#include "render/diagram_tracks.hpp"
+#include "render/table.hpp"
 #include "render/topology_text.hpp"
 #include "util/collections.hpp"
 #include "util/markup.hpp"
@@ -66,9 +68,11 @@ std::string svg_line(const std::string& path, LinkKind kind, const Rate& peak) {
                      peak.origin == Origin::assumed ? " stroke-dasharray=\"6 3\"" : "");
 }
 
+double tag_width(const std::string& text) { return letter_width * letters_in(text) + 6; }
+
 // A link's figure, on a white patch that hides the line behind it.
 std::string svg_tag(double x, double y, const std::string& text) {
-  const double width = letter_width * count_of(text) + 2;
+  const double width = tag_width(text);
   return fmt::format(
              "<rect x=\"{:.1f}\" y=\"{:.1f}\" width=\"{:.1f}\" height=\"12\" fill=\"#fff\"/>",
              x - width / 2, y - 6, width) +
@@ -228,29 +232,26 @@ class HostPanel {
       return std::pair(boxes_[link.b].x - boxes_[link.a].x, boxes_[link.a].x);
     });
     const auto spans = attachments(links, spare);
-    std::vector<std::map<double, double>> tracks;  // the spans on each, from their right end
+    const std::vector<int> tracks = tracks_for(spans);
+    std::vector<Drop> drops;
     for (int i = 0; i < count_of(links); ++i) {
-      const double from = spans[i].first, to = spans[i].second;
-      auto track = std::ranges::find_if(tracks, [&](const auto& taken) {
-        const auto next = taken.lower_bound(from - 4);
-        return next == taken.end() || next->second > to + 4;
-      });
-      if (track == tracks.end()) track = tracks.emplace(track);
-      track->emplace(to, from);
+      drops.insert(drops.end(), {{spans[i].first, tracks[i]}, {spans[i].second, tracks[i]}});
+    }
+    std::ranges::sort(drops, {}, &Drop::x);
+    for (int i = 0; i < count_of(links); ++i) {
+      const auto [from, to] = spans[i];
       const double edge = side > 0 ? boxes_[links[i].a].bottom() : 0;
-      const double y =
-          edge + side * (5 + track_gap * static_cast<double>(track - tracks.begin() + 1));
+      const double y = edge + side * (5 + track_gap * (tracks[i] + 1));
       draw(fmt::format("M{0:.1f} {1:.1f}V{2:.1f}Q{0:.1f} {3:.1f} {4:.1f} {3:.1f}H{5:.1f}Q{6:.1f} "
                        "{3:.1f} {6:.1f} {2:.1f}V{1:.1f}",
                        from, edge, y - side * 8, y, from + 8, to - 8, to),
            links[i]);
-      const std::string caption = link_caption(links[i]);
-      const bool fits = to - from > letter_width * count_of(caption) + 16;
-      tags_ += svg_tag((from + to) / 2, fits ? y : y + side * 9,
-                       fits ? caption : format_rate(links[i].peak));
+      std::string caption = link_caption(links[i]);
+      if (to - from < tag_width(caption) + 10) caption = format_rate(links[i].peak);
+      tags_ += svg_tag(tag_place(from, to, tracks[i], tag_width(caption), drops), y, caption);
     }
     crowded_ = side > 0 && !links.empty();
-    return tracks.empty() ? 0 : 13 + track_gap * count_of(tracks);
+    return tracks.empty() ? 0 : 13 + track_gap * (std::ranges::max(tracks) + 1);
   }
 
   void draw_fabric(PartId id, const std::vector<Link>& links) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "render/results_json.hpp"
 #include "util/text.hpp"
 
 namespace gputopo {
@@ -88,6 +89,18 @@ std::string format_entries(const std::vector<SharedFinding>& entries, std::strin
   return text;
 }
 
+std::string verdicts_by_source(const std::vector<Finding>& findings) {
+  std::vector<std::vector<Finding>> by_source;
+  for (const Finding& finding : findings) {
+    const auto own = std::ranges::find(by_source, finding.source,
+                                       [](const auto& group) { return group.front().source; });
+    (own == by_source.end() ? by_source.emplace_back() : *own).push_back(finding);
+  }
+  std::string text;
+  for (const auto& own : by_source) text += "  " + verdict_line(own) + "\n";
+  return text;
+}
+
 // Lists each unreadable file, but only names the rules that lack evidence.
 std::string format_fleet_gaps(const std::vector<SharedFinding>& entries) {
   std::vector<SharedFinding> unreadable;
@@ -162,8 +175,12 @@ std::string verdict_line(const std::vector<Finding>& findings) {
 
 std::string format_findings(const std::vector<Finding>& findings,
                             const std::vector<NodeGroup>& groups, bool all) {
-  const bool several = count_sources(findings) > 1;
+  const std::size_t sources = count_sources(findings);
+  const bool several = sources > 1;
   std::string text = verdict_line(findings) + "\n";
+  // A node and its results are no fleet, and the reader wants to know how each of them fared.
+  if (several && groups.empty() && sources <= most_sources_named)
+    text += verdicts_by_source(findings);
   for (const Status status : statuses_by_concern) {
     if (status == Status::pass && !all) continue;
     const auto wanted = [&](const Finding& each) { return each.status == status && !each.waived; };
@@ -188,8 +205,8 @@ Json to_json(const std::vector<Finding>& findings) {
                              {"next_step", Json::text_or_null(finding.next_step)},
                              {"waived", finding.waived}}));
   }
-  Json result = Json::object({{"schema", 1}, {"status", name_of(overall_status(findings))}});
-  result.add("findings", std::move(items));
+  Json result = result_object();
+  result.add("status", name_of(overall_status(findings))).add("findings", std::move(items));
   return result;
 }
 

@@ -148,12 +148,10 @@ std::string format_gpu_ids(const Topology& topology, const Ordinals& ordinals) {
       if (unused) row.erase(row.begin() + column);
     }
   }
-  std::string text = fmt::format(
-      "Which GPU is which, {}\n{}",
+  return fmt::format(
+      "Which GPU is which, {}\n{}{}",
       ordinals.masks.empty() ? "with no mask set" : "under " + join(ordinals.masks, " and "),
-      format_table(rows));
-  for (const auto& note : ordinals.notes) text += "- " + printable(note) + "\n";
-  return text;
+      format_table(rows), format_list(ordinals.notes));
 }
 
 }  // namespace gputopo

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "render/cluster_report.hpp"
 #include "render/table.hpp"
 #include "util/text.hpp"
 
@@ -30,9 +31,6 @@ std::string format_graph_report(const GraphReport& report, std::optional<double>
 }
 
 Json to_json(const GraphReport& report, const Topology& topology) {
-  const auto name = [&](std::optional<int> nic) {
-    return nic ? Json(topology.nics()[*nic].name) : Json();
-  };
   Json graphs = Json::array();
   for (const GraphRating& graph : report.graphs) {
     graphs.push(Json::object({{"id", graph.id},
@@ -41,14 +39,9 @@ Json to_json(const GraphReport& report, const Topology& topology) {
                               {"claimed", graph.claimed},
                               {"peak", graph.peak}}));
   }
-  Json rings = Json::array();
-  for (const Ring& ring : report.rings) {
-    rings.push(Json::object(
-        {{"gpus", ring.gpus}, {"nic_in", name(ring.nic_in)}, {"nic_out", name(ring.nic_out)}}));
-  }
   return Json::object({{"dialect", name_of(report.dialect)},
                        {"graphs", std::move(graphs)},
-                       {"rings", std::move(rings)},
+                       {"rings", ring_list_json(topology, report.rings)},
                        {"ring_peak", report.ring_peak},
                        {"hop_class", report.ring_peak ? Json(name_of(report.hop_class)) : Json()},
                        {"bottleneck", Json::text_or_null(report.bottleneck)},

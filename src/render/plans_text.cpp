@@ -15,9 +15,7 @@ std::string score_text(const Topology& topology, const Group& group, Objective o
   const char* name = objective == Objective::ring   ? "ring"
                      : objective == Objective::mean ? "mean pair"
                                                     : "lowest pair";
-  const char* hops = group.hop_class == HopClass::pcie        ? " over PCIe"
-                     : group.hop_class == HopClass::multi_hop ? " over multi-hop xGMI"
-                                                              : "";
+  const std::string_view hops = over_hops(topology, group.hop_class);
   if (is_measured(topology)) {
     return fmt::format("measured {} rate {} GB/s{}", name, figure(*group.score), hops);
   }
@@ -34,8 +32,14 @@ std::string weakest_pair_text(const Topology& topology, const std::vector<int>& 
       const Rate peak = route.peak.value_or(Rate{});
       if (!text.empty() && peak.gbps >= least) continue;
       least = peak.gbps;
-      text = fmt::format("weakest pair {} and {} at {} GB/s ({})", a, b,
-                         route.peak ? format_rate(peak) : "?", name_of(route.kind));
+      text = fmt::format("weakest pair {} and {} at {} GB/s", a, b,
+                         route.peak ? format_rate(peak) : "?");
+      // A rate that is given for a pair says nothing of its wires.
+      const auto is_given = [&](Step step) {
+        return topology.links()[step.link].kind == LinkKind::given;
+      };
+      if (std::ranges::none_of(route.steps, is_given))
+        text += fmt::format(" ({})", name_of(route.kind));
     }
   }
   return text;
@@ -71,10 +75,26 @@ std::string comparison_text(const Topology& topology, const Selection& selection
   const std::string their_score = score_text(topology, theirs, selection.objective);
   const double gain = *theirs.score > 0 ? *ours.score / *theirs.score - 1 : 0;
   if (gain < 0.005) return fmt::format("{} would give {}", name, their_score);
+  if (gain >= 9) return fmt::format("{:.0f} times as much as {} ({})", gain + 1, name, their_score);
   return fmt::format("{:.0f}% more than {} ({})", 100 * gain, name, their_score);
 }
 
 }  // namespace
+
+std::string_view over_hops(const Topology& topology, HopClass hops) {
+  if (hops != HopClass::pcie) return hops == HopClass::multi_hop ? " over multi-hop xGMI" : "";
+  const bool own_link_to_cpu = std::ranges::any_of(topology.links(), [&](const Link& link) {
+    const auto is_numa = [&](PartId id) { return topology.part(id).kind == PartKind::numa; };
+    return link.kind != LinkKind::pcie && is_numa(link.a) != is_numa(link.b);
+  });
+  return own_link_to_cpu ? " through the CPUs" : " over PCIe";
+}
+
+std::string format_duration(double seconds) {
+  if (seconds >= 1) return figure(seconds) + " s";
+  if (seconds >= 1e-3) return figure(1e3 * seconds) + " ms";
+  return seconds >= 1e-6 ? figure(1e6 * seconds) + " us" : figure(1e9 * seconds) + " ns";
+}
 
 std::vector<std::string> explain_selection(const Topology& topology, const Selection& selection) {
   if (!selection.groups.front().score) return {"one GPU has no pairs, so all choices are equal"};

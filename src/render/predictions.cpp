@@ -1,16 +1,12 @@
 #include "render/predictions.hpp"
 
+#include "render/plans_text.hpp"
 #include "render/table.hpp"
 #include "util/sizes.hpp"
 #include "util/text.hpp"
 
 namespace gputopo {
 namespace {
-
-std::string format_duration(double seconds) {
-  if (seconds < 1e-3) return figure(seconds * 1e6) + " us";
-  return seconds < 1 ? figure(seconds * 1e3) + " ms" : figure(seconds) + " s";
-}
 
 std::string format_busbw(double busbw) { return busbw < 0.01 ? "<0.01" : figure(busbw); }
 
@@ -74,7 +70,7 @@ std::string format_predictions(const CollectiveModel& model, const PredictionReq
   }
   std::string text = "\nPredicted by a model, not measured (bus bandwidth in GB/s):\n";
   text += join(tables, "\n");
-  for (const std::string& note : model.notes()) text += note + ".\n";
+  for (const std::string& note : model.notes()) text += printable(note) + ".\n";
   return text;
 }
 

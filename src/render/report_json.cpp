@@ -1,8 +1,8 @@
 #include "render/report_json.hpp"
 
+#include "plan/predict/series_prediction.hpp"
 #include "render/rated_matrix.hpp"
 #include "render/results_json.hpp"
-#include "render/series_prediction.hpp"
 
 namespace gputopo {
 namespace {
@@ -109,6 +109,14 @@ Json sweep_json(const Series& series, const Topology* topology, std::ptrdiff_t s
                        {"prediction_basis", Json::text_or_null(prediction.basis)}});
 }
 
+Json summed_json(const Totals& totals, std::ptrdiff_t source) {
+  return Json::object({{"name", totals.name},
+                       {"source", source},
+                       {"unit", name_of(Unit::gbps)},
+                       {"gpus", totals.gpus},
+                       {"values", totals.values}});
+}
+
 Json report_source_json(const ReportInput& input) {
   const Measurement& measurement = input.measurement;
   const Topology* topology = topology_of(input);
@@ -130,8 +138,12 @@ Json to_json(const std::vector<ReportInput>& inputs) {
   for (const RatedMatrix& one : rated) matrices.push(rated_json(one, one.input - inputs.data()));
   Json sources = Json::array();
   Json series = Json::array();
+  Json totals = Json::array();
   for (const ReportInput& input : inputs) {
     sources.push(report_source_json(input));
+    for (const Totals& one : input.measurement.totals) {
+      totals.push(summed_json(one, &input - inputs.data()));
+    }
     for (const Series& one : input.measurement.series) {
       series.push(sweep_json(one, topology_of(input), &input - inputs.data()));
     }
@@ -140,6 +152,7 @@ Json to_json(const std::vector<ReportInput>& inputs) {
   json.add("sources", std::move(sources))
       .add("matrices", std::move(matrices))
       .add("series", std::move(series))
+      .add("totals", std::move(totals))
       .add("warnings", over_peak_warnings(rated));
   return json;
 }

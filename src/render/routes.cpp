@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "gputopo/measured_topology.hpp"
+#include "render/plans_text.hpp"
 #include "render/results_json.hpp"
 #include "render/table.hpp"
 #include "render/topology_text.hpp"
@@ -14,12 +15,6 @@ namespace {
 
 constexpr int most_route_rows = 64;
 constexpr int rows_of_a_long_list = 16;
-
-std::string route_time(double seconds) {
-  if (seconds >= 10) return figure(seconds) + " s";
-  if (seconds >= 1e-3) return figure(1e3 * seconds) + " ms";
-  return seconds >= 1e-6 ? figure(1e6 * seconds) + " us" : figure(1e9 * seconds) + " ns";
-}
 
 std::string route_size(double bytes) {
   if (bytes >= 1e8) return figure(bytes / 1e9) + " GB";
@@ -103,12 +98,12 @@ std::string load_table(const Topology& topology, const RoutePlan& plan,
   const int shown = rows_shown(count_of(plan.links), everything);
   for (const LinkLoad& load : std::span(plan.links).first(shown)) {
     rows.push_back({load_name(names, load), std::string(load_kind(topology, load)),
-                    format_rate(load.peak), route_size(load.bytes), route_time(load.seconds)});
+                    format_rate(load.peak), route_size(load.bytes), format_duration(load.seconds)});
   }
   if (shown == count_of(plan.links)) return format_table(rows);
   return format_table(rows) + fmt::format("... and {} more, of at most {}; --all lists them\n",
                                           count_of(plan.links) - shown,
-                                          route_time(plan.links[shown].seconds));
+                                          format_duration(plan.links[shown].seconds));
 }
 
 Json flow_json(const Flow& flow) {
@@ -133,7 +128,7 @@ std::string format_routes(const Topology& topology, const RoutePlan& plan, bool 
       "GPUs {}, {}, policy {}: {}\nLower bound for any policy: {}\nBottleneck: {}, with {} at {} "
       "GB/s{}\n\n{}\n{}",
       range_list(plan.gpus), counted(count_of(plan.flows), "flow"), name_of(plan.policy),
-      route_time(plan.seconds), route_time(plan.bound), load_name(names, slowest),
+      format_duration(plan.seconds), format_duration(plan.bound), load_name(names, slowest),
       route_size(slowest.bytes), format_rate(slowest.peak),
       ties > 0 ? fmt::format(", and {} as slow", counted(ties, "other link")) : "",
       flow_table(plan, everything), load_table(topology, plan, names, everything));

@@ -5,20 +5,18 @@
 #include "util/text.hpp"
 
 namespace gputopo {
-namespace {
 
-std::size_t characters(const std::string& text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
+int letters_in(std::string_view text) {
+  return static_cast<int>(
+      std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; }));
 }
 
-}  // namespace
-
 std::string format_table(const std::vector<TableRow>& rows, int gap) {
-  std::vector<std::size_t> widths;
+  std::vector<int> widths;
   for (const TableRow& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], characters(printable(row[i])));
+      widths[i] = std::max(widths[i], letters_in(printable(row[i])));
     }
   }
   std::string text;
@@ -26,11 +24,21 @@ std::string format_table(const std::vector<TableRow>& rows, int gap) {
     std::string line;
     for (std::size_t i = 0; i < row.size(); ++i) {
       const std::string cell = printable(row[i]);
-      line += cell + std::string(widths[i] + gap - characters(cell), ' ');
+      line += cell + std::string(widths[i] + gap - letters_in(cell), ' ');
     }
     text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
   }
   return text;
+}
+
+std::string format_list(std::span<const std::string> lines) {
+  std::string text;
+  for (const std::string& line : lines) text += "- " + printable(line) + "\n";
+  return text;
+}
+
+std::string format_notes(std::span<const std::string> notes) {
+  return notes.empty() ? "" : "\nNotes\n" + format_list(notes);
 }
 
 }  // namespace gputopo

@@ -70,9 +70,6 @@ constexpr KeyEntry key_entries[] = {
               !m.peak(r, c);
      },
      true, "Where the topology gives no peak, there is no share (?)."},
-    {[](const RatedMatrix& m, int r, int c) { return is_over_peak(m.share(r, c).value_or(0)); },
-     true, "A marked share over 100% means that the model of the machine is wrong."},
-    {lacked_peer_access, false, "A marked pair had no peer access."},
     {[](const RatedMatrix& m, int r, int c) { return m.cell(r, c).outcome == Outcome::missing; },
      false, "A cell with no figure was not measured."},
 };
@@ -80,6 +77,19 @@ constexpr KeyEntry key_entries[] = {
 bool wants_shares(const Wording& wording) {
   const ReportView view = wording.options().view;
   return view == ReportView::automatic || view == ReportView::share;
+}
+
+// One mark has two meanings.
+std::string mark_key(const Matrices& drawn, const Wording& wording) {
+  const auto over_peak = [](const RatedMatrix& rated, int row, int column) {
+    return is_over_peak(rated.share(row, column).value_or(0));
+  };
+  const bool no_access = any_cell(drawn, lacked_peer_access);
+  if (!wants_shares(wording) || !any_cell(drawn, over_peak)) {
+    return no_access ? "A marked pair had no peer access." : "";
+  }
+  return std::string("A marked share over 100% means that the model of the machine is wrong.") +
+         (no_access ? " Any other marked pair had no peer access." : "");
 }
 
 bool lacks_peaks(const ReportInput& input, const Wording& wording) {
@@ -96,9 +106,8 @@ std::string method_line(const ReportInput& input, const Matrices& drawn, const W
     if (!rated->matrix->method.empty()) methods.push_back(rated->matrix->method);
     shares = shares || has_shares(*rated);
   }
-  const bool names_tool = !measurement.tool.empty() && measurement.tool != "CSV";
   std::string text = wording.input_name(input) + ": from ";
-  text += names_tool ? measurement.tool : "a tool that it does not name";
+  text += measurement.tool.empty() ? "a tool that it does not name" : measurement.tool;
   if (!methods.empty()) text += " (" + join(sorted_unique(methods), ", ") + ")";
   if (!measurement.date.empty()) text += ", " + measurement.date;
   std::vector<std::string> versions;
@@ -170,6 +179,7 @@ std::vector<std::string> caption_lines(const Matrices& drawn, const Wording& wor
     if (entry.of_shares && !wants_shares(wording)) continue;
     if (any_cell(drawn, entry.applies)) key.emplace_back(entry.text);
   }
+  if (auto marks = mark_key(drawn, wording); !marks.empty()) key.push_back(std::move(marks));
   if (!key.empty()) lines.push_back(join(key, " "));
   return lines;
 }

@@ -107,7 +107,8 @@ std::vector<ReportInput> keep_only(std::vector<ReportInput> inputs,
     Measurement& results = input.measurement;
     std::erase_if(results.matrices, [&](const auto& one) { return unwanted(matrix_title(one)); });
     std::erase_if(results.series, [&](const Series& one) { return unwanted(one.name); });
-    kept += results.matrices.size() + results.series.size();
+    std::erase_if(results.totals, [&](const Totals& one) { return unwanted(one.name); });
+    kept += results.matrices.size() + results.series.size() + results.totals.size();
   }
   if (kept > 0) return inputs;
   throw InputError(fmt::format("--only {} matches no result; the titles are: {}",

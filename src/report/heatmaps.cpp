@@ -7,6 +7,7 @@
 
 #include "report/cell_story.hpp"
 #include "report/change.hpp"
+#include "util/collections.hpp"
 
 namespace gputopo {
 namespace {
@@ -54,6 +55,34 @@ std::string percent_text(double percent) {
   return percent > 0 && percent < 0.5 ? "<1%" : fmt::format("{:.0f}%", percent);
 }
 
+Heatmap totals_heatmap(const ReportInput& input, const Wording& wording) {
+  std::vector<int> gpus;
+  for (const Totals& test : input.measurement.totals)
+    gpus.insert(gpus.end(), test.gpus.begin(), test.gpus.end());
+  gpus = sorted_unique(std::move(gpus));
+  const std::string noun = wording.noun(input, EndKind::gpu);
+  Heatmap heatmap{.title = wording.qualified(input, "Each " + noun + " with all others at once"),
+                  .row_axis = "Test",
+                  .column_axis = noun};
+  for (const int gpu : gpus) heatmap.columns.push_back(wording.tick(input, EndKind::gpu, {gpu}));
+  for (const Totals& test : input.measurement.totals) {
+    heatmap.rows.push_back(test.name);
+    auto& row = heatmap.cells.emplace_back(gpus.size(), HeatCell{.tooltip = "not measured"});
+    for (std::size_t i = 0; i < test.gpus.size(); ++i) {
+      const std::optional<double> total = test.values[i];
+      if (!total) continue;
+      const auto column = std::ranges::lower_bound(gpus, test.gpus[i]) - gpus.begin();
+      const double value = wording.in_unit(*total, Unit::gbps);
+      row[column] = {.value = value,
+                     .text = cell_figure(value),
+                     .tooltip = fmt::format("{} {}: {} {}\nSummed over its peers", noun,
+                                            heatmap.columns[column], cell_figure(value),
+                                            wording.unit_name(Unit::gbps))};
+    }
+  }
+  return heatmap;
+}
+
 }  // namespace
 
 bool has_shares(const RatedMatrix& rated) {
@@ -96,6 +125,16 @@ void add_share_panels(Figure& figure, const Matrices& matrices, const Wording& w
         });
     heatmap.title = "Share of peak: " + heatmap.title;
     heatmap.scale = scale_for(figure, ScaleKind::share, "Share of peak (%)");
+    figure.panels.emplace_back(std::move(heatmap));
+  }
+}
+
+void add_totals_panels(Figure& figure, const Wording& wording) {
+  for (const ReportInput& input : wording.inputs()) {
+    if (input.measurement.totals.empty()) continue;
+    Heatmap heatmap = totals_heatmap(input, wording);
+    heatmap.scale =
+        scale_for(figure, ScaleKind::logarithmic, "Total (" + wording.unit_name(Unit::gbps) + ")");
     figure.panels.emplace_back(std::move(heatmap));
   }
 }

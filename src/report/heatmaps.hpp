@@ -15,6 +15,9 @@ void add_share_panels(Figure& figure, const Matrices& matrices, const Wording& w
 void add_change_panel(Figure& figure, const RatedMatrix& before, const RatedMatrix& after,
                       const Wording& wording, bool tooltips);
 
+/// A panel for each input that has totals, with a row a test. They have no peak.
+void add_totals_panels(Figure& figure, const Wording& wording);
+
 /// Whether any cell has a share of peak.
 bool has_shares(const RatedMatrix& rated);
 

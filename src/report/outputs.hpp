@@ -20,7 +20,7 @@ struct PageSection {
   bool folded = false;
 };
 
-PageSection figures_section(std::string heading, const std::vector<Figure>& figures);
+PageSection figure_section(std::string heading, const Figure& figure);
 /// Lines of plain text.
 PageSection list_section(std::string heading, const std::vector<std::string>& lines);
 /// What `check` says of each input, the worst first.

@@ -94,13 +94,9 @@ std::string list_markup(std::span<const std::string> lines) {
 
 }  // namespace
 
-PageSection figures_section(std::string heading, const std::vector<Figure>& figures) {
-  PageSection section{.heading = std::move(heading)};
-  for (const Figure& figure : figures) {
-    if (figure.panels.empty()) continue;
-    section.markup += "<figure>" + figure_svg(figure, true) + "</figure>\n";
-  }
-  return section;
+PageSection figure_section(std::string heading, const Figure& figure) {
+  if (figure.panels.empty()) return {std::move(heading)};
+  return {std::move(heading), "<figure>" + figure_svg(figure, true) + "</figure>\n"};
 }
 
 PageSection list_section(std::string heading, const std::vector<std::string>& lines) {

@@ -32,7 +32,8 @@ class Report {
     }
     sweeps_ = sweep_charts(all_, wording_);
     warnings_ = report_warnings(rated_, wording_);
-    if (all_.empty() && sweeps_.charts.empty()) throw InputError("there is no result to draw");
+    add_totals_panels(totals_, wording_);
+    if (is_empty()) throw InputError("there is no result to draw");
     if (options.view == ReportView::change) keep_comparable();
   }
 
@@ -53,6 +54,8 @@ class Report {
   }
 
  private:
+  bool is_empty() const { return all_.empty() && sweeps_.charts.empty() && totals_.panels.empty(); }
+
   // Each of the second run's matrices then stands for itself and its twin in the first.
   void keep_comparable() {
     if (wording_.inputs().size() != 2) {
@@ -60,7 +63,7 @@ class Report {
     }
     const int before = count_of(all_);
     std::erase_if(all_, [&](const RatedMatrix* one) { return !earlier_run(*one, rated_); });
-    if (all_.empty() && sweeps_.charts.empty()) {
+    if (is_empty()) {
       throw InputError("the two files have no test in common; drop --view change");
     }
     if (const int alone = before - 2 * count_of(all_); alone > 0) {
@@ -121,6 +124,11 @@ class Report {
     const Matrices drawn = main_matrices(all_, options_.only.empty() ? usual : matrices_on_request);
     if (auto note = left_out_note(all_, drawn); !note.empty()) warnings_.push_back(note);
     Figure figure = heatmaps(drawn, options_.view, false);
+    if (count_of(totals_.panels) <= room) {
+      add_totals_panels(figure, wording_);
+    } else {
+      warnings_.emplace_back("the totals of so many files are not drawn; HTML and CSV hold all");
+    }
     const int charts = std::min(count_of(sweeps_.charts), charts_in_a_picture);
     figure.panels.insert(figure.panels.end(), sweeps_.charts.begin(),
                          sweeps_.charts.begin() + charts);
@@ -140,12 +148,12 @@ class Report {
     Matrices rest = all_;
     std::erase_if(rest, [&](const RatedMatrix* one) { return has(main, one); });
 
-    std::vector<PageSection> sections{
-        figures_section("Results", {heatmaps(main, options_.view, true)})};
+    std::vector<PageSection> sections;
+    sections.push_back(figure_section("Results", heatmaps(main, options_.view, true)));
     const bool one_view = heavy && options_.view == ReportView::automatic;
     for (const Matrices& test : group_by_test(rest)) {
       const Figure figure = heatmaps(test, one_view ? ReportView::absolute : options_.view, true);
-      sections.push_back(figures_section(test_title(*test[0]->matrix), {figure}));
+      sections.push_back(figure_section(test_title(*test[0]->matrix), figure));
       sections.back().folded = heavy;
     }
     return sections;
@@ -156,9 +164,11 @@ class Report {
     std::vector<PageSection> sections{findings_section(wording_),
                                       list_section("Warnings", warnings_)};
     for (PageSection& section : matrix_sections()) sections.push_back(std::move(section));
-    std::vector<Figure> charts;
-    for (const LineChart& chart : sweeps_.charts) charts.push_back({.panels = {chart}});
-    sections.push_back(figures_section("Message size", charts));
+    sections.push_back(figure_section("Totals", totals_));
+    sections.push_back({.heading = "Message size"});
+    for (const LineChart& chart : sweeps_.charts) {
+      sections.back().markup += figure_section("", {.panels = {chart}}).markup;
+    }
     sections.push_back(list_section("Method", caption(all_)));
     std::vector<std::string> notes;
     const std::size_t first_machine = sections.size();
@@ -181,6 +191,7 @@ class Report {
   std::vector<RatedMatrix> rated_;
   Matrices all_;
   SweepCharts sweeps_;
+  Figure totals_;
   std::vector<std::string> warnings_;
 };
 

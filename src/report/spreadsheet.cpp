@@ -1,6 +1,9 @@
 #include <fmt/format.h>
 
-#include "render/series_prediction.hpp"
+#include <algorithm>
+#include <array>
+
+#include "plan/predict/series_prediction.hpp"
 #include "report/change.hpp"
 #include "report/outputs.hpp"
 #include "util/text.hpp"
@@ -12,13 +15,21 @@ constexpr std::string_view spreadsheet_header =
     "file,name,method,bytes,bidirectional,peer_access,unit,from_kind,from,to_kind,to,outcome,value,"
     "lowest,highest,peak,peak_origin,of_peak,path,change,predicted,detail\n";
 
+// In East Asian locales the full-width signs start one too.
+bool starts_formula(std::string_view text) {
+  constexpr std::array<std::string_view, 8> signs{"=", "+", "-", "@", "＝", "＋", "－", "＠"};
+  return std::ranges::any_of(signs, [&](std::string_view sign) { return text.starts_with(sign); });
+}
+
 // A spreadsheet runs a field that starts like a formula, and in some locales a semicolon starts a
 // field. An apostrophe keeps either as text.
 std::string text_field(std::string_view text) {
+  const std::string clean = printable(text);
   std::string field;
   bool at_start = true;
-  for (const char letter : printable(text)) {
-    if (at_start && contains("=+-@", {&letter, 1})) field += '\'';
+  for (std::string_view rest = clean; !rest.empty(); rest.remove_prefix(1)) {
+    const char letter = rest.front();
+    if (at_start && starts_formula(rest)) field += '\'';
     if (letter != ' ' && letter != '"') at_start = letter == ';';
     field.append(letter == '"' ? 2 : 1, letter);
   }
@@ -89,6 +100,18 @@ std::string series_records(const ReportInput& input, const Series& series, const
   return text;
 }
 
+std::string totals_records(const ReportInput& input, const Totals& totals, const Wording& wording) {
+  std::string text;
+  for (std::size_t i = 0; i < totals.gpus.size(); ++i) {
+    text += fmt::format("{},{},,,,,{},gpu,{},all,,{},{},,,,,,,,,\n",
+                        text_field(wording.input_name(input)), text_field(totals.name),
+                        unit_field(Unit::gbps, wording), totals.gpus[i],
+                        name_of(totals.values[i] ? Outcome::measured : Outcome::missing),
+                        amount_field(totals.values[i], Unit::gbps, wording));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string report_csv(const std::vector<RatedMatrix>& matrices, const Wording& wording) {
@@ -109,6 +132,9 @@ std::string report_csv(const std::vector<RatedMatrix>& matrices, const Wording& 
   for (const ReportInput& input : wording.inputs()) {
     for (const Series& series : input.measurement.series) {
       text += series_records(input, series, wording);
+    }
+    for (const Totals& totals : input.measurement.totals) {
+      text += totals_records(input, totals, wording);
     }
   }
   return text;

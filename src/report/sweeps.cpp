@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "render/series_prediction.hpp"
+#include "plan/predict/series_prediction.hpp"
 #include "util/collections.hpp"
 #include "util/median.hpp"
 
@@ -79,8 +79,7 @@ std::optional<double> median_of_pairs(const RatedMatrix& rated) {
     }
   }
   if (values.empty()) return std::nullopt;
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+  return median_of(std::move(values));
 }
 
 std::vector<Series> series_from_matrices(const Matrices& matrices) {

@@ -17,10 +17,6 @@ constexpr int widest_grid = 120;
 constexpr int prose_width = 100;
 constexpr int shade_steps = 10;
 
-int letters_in(std::string_view text) {
-  return static_cast<int>(std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; }));
-}
-
 std::string padded_left(const std::string& text, int width) {
   return std::string(std::max(0, width - letters_in(text)), ' ') + text;
 }

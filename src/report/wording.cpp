@@ -31,6 +31,9 @@ std::vector<int> device_indices(const Measurement& measurement, EndKind kind) {
       if (matrix.column_kind == kind) indices.push_back(end.index);
     }
   }
+  for (const Totals& totals : measurement.totals) {
+    if (kind == EndKind::gpu) indices.insert(indices.end(), totals.gpus.begin(), totals.gpus.end());
+  }
   return sorted_unique(indices);
 }
 

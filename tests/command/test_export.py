@@ -195,3 +195,18 @@ def test_output_file_is_whole_or_untouched(gputopo, export, tmp_path):
     assert "--format" in gputopo.refusal("export", "-t", "dgx2")
     assert path.read_text() == export("dgx2", "svg").stdout
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("name", ["dgx1-v100", "frontier", "mi300x"])
+def test_svg_puts_no_figure_where_another_link_crosses(export, name):
+    picture = ET.fromstring(export(name, "svg").stdout)
+    drops = []
+    for path in picture.iter(SVG + "path"):
+        if "Q" in path.get("d"):
+            numbers = [float(number) for number in re.findall(r"[-\d.]+", path.get("d"))]
+            drops += [(x, numbers[1], numbers[2]) for x in (numbers[0], numbers[8])]
+    tags = [tag for tag in picture.iter(SVG + "rect") if tag.get("height") == "12"]
+    assert len(tags) > len(drops) / 2 > 10
+    for tag in tags:
+        left, top, width = (float(tag.get(key)) for key in ("x", "y", "width"))
+        assert not any(left < x < left + width and start < top + 6 < end for x, start, end in drops)

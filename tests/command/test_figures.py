@@ -290,3 +290,12 @@ def test_the_mi250_figure_gives_the_first_pair_and_its_share(draw, corpus):
     figure = draw("svg", corpus / "osu" / "pairs-mi250-4MiB.csv", "-t", "mi250")
     assert figure.texts_in(figure.cells[1])[0].text == "64.6"
     assert [text.text for text in figure.texts_in(figure.cells[65])] == ["32%", "of 200"]
+
+
+def test_titles_break_at_joints_and_keep_a_size_whole(gputopo, tmp_path):
+    long_name = matrix(1, name="device_to_device_bidirectional_memcpy_read_ce")
+    path = results(tmp_path / "r.json", long_name, matrix(1, bytes=64 << 20))
+    gputopo("report", path, "-o", tmp_path / "r.svg")
+    lines = [text.text for text in Svg(tmp_path / "r.svg").texts]
+    assert any(line.startswith("device_") and line.endswith("_") for line in lines)
+    assert any("64 MiB" in line for line in lines)

@@ -6,7 +6,7 @@
 #include <cctype>
 #include <map>
 
-#include "render/series_prediction.hpp"
+#include "plan/predict/series_prediction.hpp"
 #include "util/sizes.hpp"
 #include "util/text.hpp"
 

@@ -3,6 +3,7 @@
 #include <cairo-ft.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <map>
 #include <mutex>
@@ -16,6 +17,9 @@ namespace gputopo::draw {
 namespace {
 
 constexpr double measuring_size = 1000;
+// So that a name of megabytes cannot make a picture of gigabytes.
+constexpr std::size_t longest_paragraph = 2000;
+constexpr std::size_t most_lines = 300;
 
 struct Letter {
   std::string_view bytes;
@@ -121,11 +125,58 @@ Typeface& typeface() {
   return *only;
 }
 
+bool is_plain_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; });
+}
+
+// Nearly all text is ASCII, and a large figure has a text for each of its cells.
+const std::array<double, 128>& ascii_advances() {
+  static const std::array<double, 128> advances = [] {
+    std::array<double, 128> table{};
+    for (char letter = ' '; letter <= '~'; ++letter) {
+      table[static_cast<unsigned char>(letter)] =
+          typeface().glyph({{&letter, 1}, static_cast<char32_t>(letter)}).advance;
+    }
+    return table;
+  }();
+  return advances;
+}
+
+// The runs that a line should not break within: words, and a number with its unit.
+std::vector<std::string> unbroken_runs(std::string_view paragraph) {
+  std::vector<std::string> runs;
+  for (const std::string_view word : split_words(paragraph)) {
+    const bool is_unit = word.substr(1).starts_with("iB") || word == "B" || word == "B,";
+    if (is_unit && !runs.empty() && parse_double(runs.back())) {
+      runs.back() += " " + drawable(word);
+    } else {
+      runs.push_back(drawable(word));
+    }
+  }
+  return runs;
+}
+
+// Starts on an empty last line. It breaks after a `_` or the like, where the line has one.
+void wrap_long_word(std::string_view word, double size, double width,
+                    std::vector<std::string>& lines) {
+  double used = 0;
+  for (const Letter& letter : letters_of(word)) {
+    const double advance = typeface().glyph(letter).advance * size;
+    if (used > 0 && used + advance > width) {
+      const std::size_t joint = std::min(lines.back().find_last_of("_-/"), lines.back().size() - 1);
+      lines.push_back(lines.back().substr(joint + 1));
+      lines[lines.size() - 2].resize(joint + 1);
+      used = text_width(lines.back(), size);
+    }
+    lines.back() += letter.bytes;
+    used += advance;
+  }
+}
+
 void wrap_paragraph(std::string_view paragraph, double size, double width,
                     std::vector<std::string>& lines) {
   lines.emplace_back();
-  for (const std::string_view raw_word : split_words(paragraph)) {
-    const std::string word = drawable(raw_word);
+  for (const std::string& word : unbroken_runs(paragraph)) {
     if (!lines.back().empty()) {
       if (text_width(lines.back() + " " + word, size) <= width) {
         lines.back() += " " + word;
@@ -133,22 +184,14 @@ void wrap_paragraph(std::string_view paragraph, double size, double width,
       }
       lines.emplace_back();
     }
-    double used = 0;
-    for (const Letter& letter : letters_of(word)) {
-      const double advance = typeface().glyph(letter).advance * size;
-      if (used > 0 && used + advance > width) {
-        lines.emplace_back();
-        used = 0;
-      }
-      lines.back() += letter.bytes;
-      used += advance;
-    }
+    wrap_long_word(word, size, width, lines);
   }
 }
 
 }  // namespace
 
 std::string drawable(std::string_view text) {
+  if (is_plain_ascii(text)) return std::string(text);
   const std::string clean = printable(text);
   std::string kept;
   for (const auto& [bytes, code] : letters_of(clean)) {
@@ -160,7 +203,12 @@ std::string drawable(std::string_view text) {
 
 double text_width(std::string_view text, double size) {
   double width = 0;
-  for (const Letter& letter : letters_of(text)) width += typeface().glyph(letter).advance;
+  if (is_plain_ascii(text)) {
+    const auto& advances = ascii_advances();
+    for (const char letter : text) width += advances[static_cast<unsigned char>(letter)];
+  } else {
+    for (const Letter& letter : letters_of(text)) width += typeface().glyph(letter).advance;
+  }
   return width * size;
 }
 
@@ -168,7 +216,13 @@ std::vector<std::string> wrap_text(std::string_view text, double size, double wi
   std::vector<std::string> lines;
   if (trim(text).empty()) return lines;
   for (const std::string_view paragraph : split(trim(text), '\n')) {
-    wrap_paragraph(paragraph, size, width, lines);
+    const bool too_long = paragraph.size() > longest_paragraph;
+    wrap_paragraph(too_long ? std::string(paragraph.substr(0, longest_paragraph)) + "…"
+                            : std::string(paragraph),
+                   size, width, lines);
+    if (lines.size() < most_lines) continue;
+    lines.emplace_back("…");
+    break;
   }
   return lines;
 }

@@ -13,7 +13,8 @@ namespace gputopo::draw {
 /// Printable, and free of the noncharacters that cairo refuses.
 std::string drawable(std::string_view text);
 double text_width(std::string_view text, double size);
-/// Breaks at newlines and spaces, and within a word that is too long for a line.
+/// Breaks at newlines and spaces, and within a word that is too long for a line. Text of
+/// absurd length is cut short.
 std::vector<std::string> wrap_text(std::string_view text, double size, double width);
 /// Cuts from the middle, since the names of devices tend to differ at their ends.
 std::string shorten_text(std::string_view text, double size, double width);

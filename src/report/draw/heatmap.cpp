@@ -36,9 +36,19 @@ void add_strokes(Scene& scene, const Box& box, bool failed, bool has_text) {
                    failed ? failed_stroke : missing_stroke,
                    box.width * (failed ? 0.055 : 0.025)});
   }
+  if (!failed) return;
+  // Among thousands of bright cells, a pale one with a thin cross would be lost.
+  const double frame = std::min(0.16 * box.width, 2.2);
+  const double reach = half - frame / 2;
+  Path square{{}, ink, frame};
+  for (const Point way : {Point{-1, -1}, Point{1, -1}, Point{1, 1}, Point{-1, 1}, Point{-1, -1}}) {
+    square.points.push_back({centre.x + way.x * reach, centre.y + way.y * reach});
+  }
+  scene.add(std::move(square));
 }
 
-void add_cell_text(Scene& scene, const Box& box, std::string_view text) {
+void add_cell_text(Scene& scene, const Box& box, std::string_view text, bool framed) {
+  const double room = (framed ? 0.74 : 0.9) * box.width;
   const std::vector<std::string_view> lines = split(text, '\n');
   const auto further_lines = static_cast<double>(lines.size() - 1);
   const double full_size =
@@ -46,7 +56,7 @@ void add_cell_text(Scene& scene, const Box& box, std::string_view text) {
   double middle = box.corner.y + box.width / 2 - further_lines * full_size / 2;
   double size = full_size;
   for (const std::string_view line : lines) {
-    const double fitted = std::min(size, 0.9 * box.width / std::max(text_width(line, 1), 1.0));
+    const double fitted = std::min(size, room / std::max(text_width(line, 1), 1.0));
     scene.add(Text{{box.corner.x + box.width / 2, baseline_for(middle, fitted)},
                    std::string(line),
                    fitted,
@@ -72,7 +82,7 @@ void add_cell(Scene& scene, const HeatCell& cell, const ColourMap& colours, Poin
     scene.add(Path{{{right - notch, corner.y}, {right, corner.y}, {right, corner.y + notch}},
                    text_colour_on(box.fill)});
   }
-  if (annotated) add_cell_text(scene, box, cell.text);
+  if (annotated) add_cell_text(scene, box, cell.text, failed);
 }
 
 struct AxisLabels {

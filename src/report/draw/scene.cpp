@@ -1,6 +1,7 @@
 #include "report/draw/scene.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "report/draw/font.hpp"
 
@@ -63,7 +64,15 @@ void Scene::add(Scene other, Point offset) {
     if (auto* path = std::get_if<Path>(&shape)) {
       for (Point& point : path->points) shift(point, offset);
     }
-    shapes.push_back(std::move(shape));
+  }
+  // The longer list keeps its memory, since a large figure's passes through several scenes.
+  if (shapes.size() < other.shapes.size()) {
+    other.shapes.insert(other.shapes.begin(), std::move_iterator(shapes.begin()),
+                        std::move_iterator(shapes.end()));
+    shapes = std::move(other.shapes);
+  } else {
+    shapes.insert(shapes.end(), std::move_iterator(other.shapes.begin()),
+                  std::move_iterator(other.shapes.end()));
   }
   bounds.include({other.bounds.left + offset.x, other.bounds.top + offset.y,
                   other.bounds.right + offset.x, other.bounds.bottom + offset.y});

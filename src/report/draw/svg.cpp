@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
 
 #include "report/draw/scene.hpp"
 #include "util/markup.hpp"
@@ -11,60 +12,94 @@ namespace {
 
 double rounded(double length) { return std::round(length * 100) / 100; }
 
-std::string hex_of(Colour colour) {
-  return fmt::format("#{:02x}{:02x}{:02x}", colour.red, colour.green, colour.blue);
+// These append to the one text, since a large machine's page has half a million elements.
+void put_number(std::string& svg, double length) {
+  std::int64_t hundredths = std::llround(length * 100);
+  if (hundredths < 0) svg += '-';
+  hundredths = std::abs(hundredths);
+  const fmt::format_int whole(hundredths / 100);
+  svg.append(whole.data(), whole.size());
+  if (hundredths % 100 == 0) return;
+  svg += '.';
+  svg += static_cast<char>('0' + hundredths / 10 % 10);
+  if (hundredths % 10 != 0) svg += static_cast<char>('0' + hundredths % 10);
 }
 
-std::string attribute_lines(std::string_view text) {
-  std::vector<std::string> lines;
-  for (const std::string_view line : split(text, '\n')) lines.push_back(escape_markup(line));
-  return join(lines, "&#10;");
+void put_attribute(std::string& svg, std::string_view name, double length) {
+  svg.append(" ").append(name).append("=\"");
+  put_number(svg, length);
+  svg += '"';
 }
 
-std::string box_element(const Box& box, bool interactive) {
-  std::string handles;
+void put_attribute(std::string& svg, std::string_view name, Colour colour) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  svg.append(" ").append(name).append("=\"#");
+  for (const std::uint8_t level : {colour.red, colour.green, colour.blue}) {
+    svg += digits[level / 16];
+    svg += digits[level % 16];
+  }
+  svg += '"';
+}
+
+void put_box(std::string& svg, const Box& box, bool interactive) {
+  svg += "<rect";
+  put_attribute(svg, "x", box.corner.x);
+  put_attribute(svg, "y", box.corner.y);
+  put_attribute(svg, "width", box.width);
+  put_attribute(svg, "height", box.height);
+  put_attribute(svg, "fill", box.fill);
   if (interactive && box.cell) {
-    handles = fmt::format(R"( class="cell" tabindex="0" pointer-events="all" data-tip="{}")",
-                          attribute_lines(box.cell->tooltip));
+    svg += R"( class="cell" tabindex="0" pointer-events="all" data-tip=")";
+    std::string_view separator;
+    for (const std::string_view line : split(box.cell->tooltip, '\n')) {
+      svg.append(std::exchange(separator, "&#10;")).append(escape_markup(line));
+    }
+    svg += '"';
   }
-  return fmt::format(R"(<rect x="{}" y="{}" width="{}" height="{}" fill="{}"{}/>)",
-                     rounded(box.corner.x), rounded(box.corner.y), rounded(box.width),
-                     rounded(box.height), hex_of(box.fill), handles);
+  svg += "/>\n";
 }
 
-std::string path_element(const Path& path) {
-  std::vector<std::string> pairs;
-  pairs.reserve(path.points.size());
-  for (const auto [x, y] : path.points) {
-    pairs.push_back(fmt::format("{},{}", rounded(x), rounded(y)));
+void put_path(std::string& svg, const Path& path) {
+  svg += path.width == 0 ? "<polygon points=\"" : "<polyline points=\"";
+  for (const Point& point : path.points) {
+    if (&point != path.points.data()) svg += ' ';
+    put_number(svg, point.x);
+    svg += ',';
+    put_number(svg, point.y);
   }
-  const std::string points = join(pairs, " ");
-  if (path.width == 0) {
-    return fmt::format(R"(<polygon points="{}" fill="{}"/>)", points, hex_of(path.colour));
+  svg += path.width == 0 ? "\"" : R"(" fill="none")";
+  put_attribute(svg, path.width == 0 ? "fill" : "stroke", path.colour);
+  if (path.width != 0) put_attribute(svg, "stroke-width", path.width);
+  if (path.dashed) {
+    svg += fmt::format(R"( stroke-dasharray="{} {}")", rounded(dash_widths * path.width),
+                       rounded(dash_gap_widths * path.width));
   }
-  const std::string dashes =
-      path.dashed ? fmt::format(R"( stroke-dasharray="{} {}")", rounded(dash_widths * path.width),
-                                rounded(dash_gap_widths * path.width))
-                  : "";
-  return fmt::format(R"(<polyline points="{}" fill="none" stroke="{}" stroke-width="{}"{}/>)",
-                     points, hex_of(path.colour), rounded(path.width), dashes);
+  svg += "/>\n";
 }
 
-std::string text_element(const Text& text) {
-  const double x = rounded(text.at.x);
-  const double y = rounded(text.at.y);
-  std::string placing;
-  if (text.anchor == Anchor::middle) placing = R"( text-anchor="middle")";
-  if (text.anchor == Anchor::end) placing = R"( text-anchor="end")";
-  if (text.upward) placing += fmt::format(R"svg( transform="rotate(-90 {} {})")svg", x, y);
-  return fmt::format(R"(<text x="{}" y="{}" font-size="{}" fill="{}"{}>{}</text>)", x, y,
-                     rounded(text.size), hex_of(text.colour), placing, escape_markup(text.text));
+void put_text(std::string& svg, const Text& text) {
+  svg += "<text";
+  put_attribute(svg, "x", text.at.x);
+  put_attribute(svg, "y", text.at.y);
+  put_attribute(svg, "font-size", text.size);
+  put_attribute(svg, "fill", text.colour);
+  if (text.anchor == Anchor::middle) svg += R"( text-anchor="middle")";
+  if (text.anchor == Anchor::end) svg += R"( text-anchor="end")";
+  if (text.upward) {
+    svg += fmt::format(R"svg( transform="rotate(-90 {} {})")svg", rounded(text.at.x),
+                       rounded(text.at.y));
+  }
+  svg.append(">").append(escape_markup(text.text)).append("</text>\n");
 }
 
-std::string element_of(const Shape& shape, bool interactive) {
-  if (const auto* box = std::get_if<Box>(&shape)) return box_element(*box, interactive);
-  if (const auto* path = std::get_if<Path>(&shape)) return path_element(*path);
-  return text_element(std::get<Text>(shape));
+void put_shapes(std::string& svg, const Scene& scene, bool interactive) {
+  constexpr std::size_t bytes_per_shape = 256;  // ample, and only what is written takes memory
+  svg.reserve(svg.size() + bytes_per_shape * scene.shapes.size());
+  for (const Shape& shape : scene.shapes) {
+    if (const auto* box = std::get_if<Box>(&shape)) put_box(svg, *box, interactive);
+    if (const auto* path = std::get_if<Path>(&shape)) put_path(svg, *path);
+    if (const auto* text = std::get_if<Text>(&shape)) put_text(svg, *text);
+  }
 }
 
 }  // namespace
@@ -86,8 +121,9 @@ std::string figure_svg(const Figure& figure, bool interactive) {
                      "\n",
                      scene.bounds.right, scene.bounds.bottom);
   if (!interactive) svg += "<title>" + title + "</title>\n";
-  for (const draw::Shape& shape : scene.shapes) svg += draw::element_of(shape, interactive) + "\n";
-  return svg + "</svg>\n";
+  draw::put_shapes(svg, scene, interactive);
+  svg += "</svg>\n";
+  return svg;
 }
 
 }  // namespace gputopo

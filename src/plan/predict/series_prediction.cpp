@@ -1,4 +1,4 @@
-#include "render/series_prediction.hpp"
+#include "plan/predict/series_prediction.hpp"
 
 #include <fmt/format.h>
 
