@@ -1,34 +1,31 @@
 #include "check.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <filesystem>
 
 #include "console.hpp"
-#include "diagnose/fleet_sources.hpp"
-#include "formats/readers.hpp"
 #include "gputopo/error.hpp"
+#include "gputopo/inspection.hpp"
 #include "render/findings.hpp"
+#include "report_flags.hpp"
 #include "source.hpp"
+#include "util/collections.hpp"
 #include "util/files.hpp"
 #include "util/text.hpp"
 
 namespace gputopo::app {
 namespace {
 
-constexpr std::string_view no_gpu_id = "gpu-count";
+const std::vector<std::string> check_formats{"text", "json", "prometheus"};
 
 std::string check_format(const Arguments& arguments) {
   if (!arguments.has("--format")) {
+    refuse_report_ending(arguments, "end it in .txt, .json or .prom");
     const std::string path = lower(arguments.text("--output"));
     if (arguments.has("--json") || path.ends_with(".json")) return "json";
     return path.ends_with(".prom") ? "prometheus" : "text";
   }
-  std::string format = lower(arguments.text("--format"));
-  if (format != "text" && format != "json" && format != "prometheus") {
-    throw InputError("--format is " + in_quotes(format) + "; give text, json or prometheus");
-  }
+  const std::string& format = check_formats[arguments.choice("--format", check_formats).value()];
   if (arguments.has("--json") && format != "json") {
     throw InputError("--json contradicts --format " + format + "; drop one");
   }
@@ -53,154 +50,42 @@ std::vector<std::string> waived_ids(const Arguments& arguments) {
 std::vector<std::string> named_sources(const Arguments& arguments) {
   std::vector<std::string> sources = arguments.operands;
   for (const std::string& source : arguments.texts("--topology")) sources.push_back(source);
-  std::vector<std::string> inputs = sources;
-  for (const char* flag : {"--expect", "--measured"}) {
-    for (const std::string& input : arguments.texts(flag)) inputs.push_back(input);
+  const auto is_empty = [&](const char* flag) { return has(arguments.texts(flag), ""); };
+  if (has(sources, "") || is_empty("--expect") || is_empty("--measured")) {
+    throw InputError("a source is empty; give its name");
   }
-  if (std::ranges::count(inputs, "") > 0) throw InputError("a source is empty; give its name");
-  if (std::ranges::count(inputs, "-") > 1) {
-    throw InputError("standard input can be read only once; give the others a file");
-  }
-  std::error_code absent;
-  for (const std::string& input : inputs) {
-    if (!std::filesystem::equivalent(input, arguments.text("--output"), absent)) continue;
-    throw InputError("-o would overwrite the input " + in_quotes(input) + "; give another name");
-  }
+  check_inputs(arguments, sources);
   return sources;
 }
 
-/// Takes in nodes and results one at a time.
-class Inspection {
- public:
-  explicit Inspection(const Arguments& arguments)
-      : options_(load_options(arguments)),
-        nodes_of_run_(arguments.number("--nodes")),
-        output_(arguments.text("--output")) {
-    // Refuses a mistyped model once, and not as a fault of each file.
-    if (!options_.gpu_model.empty()) check_gpu_model();
-    if (arguments.has("--expect")) expected_ = load_topology(arguments.text("--expect"), options_);
-    fleet_ = Fleet(expected_);
+InspectionOptions inspection_options(const Arguments& arguments) {
+  InspectionOptions options{.load = load_options(arguments),
+                            .nodes = arguments.number("--nodes"),
+                            .passed_over = arguments.text("--output")};
+  if (arguments.has("--expect")) {
+    options.expected = load_topology(arguments.text("--expect"), options.load);
   }
+  return options;
+}
 
-  void add_live() { add_node(discover_node(options_)); }
-  void add_job(const LiveNodes& job) {
-    std::string first_reason;
-    job(options_, {[&](const NodeEvidence& node) { add_node(node); },
-                   [&](const std::string& name, const std::string& reason) {
-                     if (first_reason.empty()) first_reason = name + ": " + reason;
-                     fleet_.add_unreadable(name, reason);
-                   }});
-    if (nodes_ == 0) throw Unavailable("no node of the job can be read; " + first_reason);
-    ++sources_read_;
-  }
-  void add_result(Measurement result) { results_.push_back(std::move(result)); }
+void add_job(Inspection& inspection, const LiveNodes& job, const LoadOptions& options) {
+  bool any_read = false;
+  std::string first_reason;
+  job(options, {[&](const NodeEvidence& node) {
+                  inspection.add_node(node);
+                  any_read = true;
+                },
+                [&](const std::string& name, const std::string& reason) {
+                  if (first_reason.empty()) first_reason = name + ": " + reason;
+                  inspection.add_unreadable(name, reason);
+                }});
+  if (!any_read) throw Unavailable("no node of the job can be read; " + first_reason);
+}
 
-  void add_sources(const std::vector<std::string>& sources) {
-    for (const std::string& source : sources) {
-      if (is_fleet_folder(source)) {
-        add_folder(source);
-      } else {
-        unless_unreadable(source, [&] { add_named(source); });
-      }
-    }
-    if (sources_read_ > 0 || unreadable_ == 0) return;
-    throw InputError(unreadable_ == 1 ? first_error_
-                                      : fmt::format("none of the {} sources can be read; {}",
-                                                    unreadable_, first_error_));
-  }
-
-  std::vector<Finding> findings() {
-    for (const Measurement& result : results_)
-      judge(result, nodes_ == 1 ? last_node_ : std::nullopt);
-    results_.clear();
-    std::vector<Finding> findings = fleet_.findings();
-    findings.insert(findings.end(), of_results_.begin(), of_results_.end());
-    return findings;
-  }
-
-  std::vector<NodeGroup> groups() const {
-    return nodes_ > 1 ? fleet_.groups() : std::vector<NodeGroup>();
-  }
-
-  bool lone_node_lacks_gpus() const {
-    return nodes_ == 1 && last_node_ && last_node_->gpus().empty();
-  }
-
- private:
-  void check_gpu_model() const { topology_from(Machine{.hosts = {Host{}}}, "", options_); }
-
-  template <typename Step>
-  void unless_unreadable(const std::string& source, Step step) {
-    try {
-      step();
-      ++sources_read_;
-    } catch (const InputError& error) {
-      if (unreadable_++ == 0) first_error_ = error.what();
-      fleet_.add_unreadable(source, error.what());
-    }
-  }
-
-  void add_node(const NodeEvidence& node) {
-    fleet_.add(node);
-    last_node_ = node.topology;
-    ++nodes_;
-  }
-
-  void add_named(const std::string& source) {
-    auto loaded = load_node_or_result(source, options_);
-    if (const auto* node = std::get_if<NodeEvidence>(&loaded)) return add_node(*node);
-    add_result(std::get<Measurement>(std::move(loaded)));
-  }
-
-  // A result in a folder need not be of a node beside it, so it is judged on its own.
-  void add_folder(const std::string& folder) {
-    const std::vector<std::string> sources = sources_in_folder(folder);
-    if (sources.empty()) throw InputError(folder + ": the folder is empty; save a node in it");
-    for (const std::string& source : sources) {
-      std::error_code error;
-      if (!output_.empty() && std::filesystem::equivalent(source, output_, error)) continue;
-      unless_unreadable(source, [&] {
-        // Reading a pipe that nobody writes to would never end.
-        if (std::filesystem::is_other(source, error))
-          throw InputError(source + ": not a plain file");
-        const auto loaded = load_node_or_result(source, options_);
-        if (const auto* node = std::get_if<NodeEvidence>(&loaded)) return add_node(*node);
-        judge(std::get<Measurement>(loaded), std::nullopt);
-      });
-    }
-  }
-
-  void judge(const Measurement& result, const std::optional<Topology>& node) {
-    MeasuredCheck options{node, nodes_of_run_};
-    // Its own topology has its own numbering, which the expected machine may not share.
-    if (!node && !result.topology) options.topology = expected_;
-    std::vector<Finding> found = check_measurement(result, options);
-    if (!node && result.topology && expected_) {
-      const auto more = check_against({result.name, *result.topology, std::nullopt}, *expected_);
-      found.insert(found.end(), more.begin(), more.end());
-    }
-    of_results_.insert(of_results_.end(), found.begin(), found.end());
-  }
-
-  LoadOptions options_;
-  std::optional<int> nodes_of_run_;
-  std::string output_;
-  std::optional<Topology> expected_;
-  Fleet fleet_;
-  int nodes_ = 0;
-  int sources_read_ = 0;
-  int unreadable_ = 0;
-  std::string first_error_;
-  std::optional<Topology> last_node_;
-  std::vector<Measurement> results_;  ///< Held until it is known whether they have one node.
-  std::vector<Finding> of_results_;
-};
-
-std::string render_check(const std::vector<Finding>& findings, const std::vector<NodeGroup>& groups,
-                         const std::string& format, bool all) {
-  if (format == "text") return format_findings(findings, groups, all);
-  if (format == "prometheus") return prometheus_text(findings);
-  return to_json(findings).add("groups", to_json(groups)).dump();
+std::string render_check(const Verdict& verdict, const std::string& format, bool all) {
+  if (format == "text") return format_findings(verdict.findings, verdict.groups, all);
+  if (format == "prometheus") return prometheus_text(verdict.findings);
+  return to_json(verdict.findings).add("groups", to_json(verdict.groups)).dump();
 }
 
 }  // namespace
@@ -211,24 +96,25 @@ int run_check(const Arguments& arguments, const LiveNodes& job) {
   const std::vector<std::string> sources = named_sources(arguments);
   const bool live = job || (sources.empty() && !arguments.has("--measured"));
 
-  Inspection inspection(arguments);
+  const InspectionOptions options = inspection_options(arguments);
+  Inspection inspection(options);
   if (job) {
-    inspection.add_job(job);
+    add_job(inspection, job, options.load);
   } else if (live) {
-    inspection.add_live();
+    inspection.add_node(discover_node(options.load));
   }
-  inspection.add_sources(sources);
+  for (const std::string& source : sources) inspection.add_source(source);
   for (const std::string& file : arguments.texts("--measured")) {
     inspection.add_result(load_measurement(file));
   }
-  std::vector<Finding> findings = inspection.findings();
-  for (const std::string& id : waive(findings, ids)) {
+  const Verdict verdict = inspection.verdict(ids);
+  for (const std::string& id : verdict.unmatched_waivers) {
     warn("--waive " + in_quotes(id) + " matches no finding");
   }
   write_file(arguments.text("--output", "-"),
-             render_check(findings, inspection.groups(), format, arguments.has("--all")));
-  if (any_fails(findings)) return 1;
-  if (live && inspection.lone_node_lacks_gpus() && std::ranges::count(ids, no_gpu_id) == 0) {
+             render_check(verdict, format, arguments.has("--all")));
+  if (any_fails(verdict.findings)) return 1;
+  if (live && verdict.lacks_gpus) {
     throw Unavailable("no usable GPU on this machine; 'gputopo show' says why");
   }
   return 0;
@@ -242,7 +128,7 @@ Command check_command() {
        {"--waive", "ID", "A known finding's id, a rule's id, or a file with one a line", true},
        offering(
            {"--format", "NAME", "text, json or prometheus (default: by -o's ending, else text)"},
-           {"text", "json", "prometheus"}),
+           check_formats),
        {"-o,--output", "FILE", "Write the findings here"},
        {"--all", "", "In text, list the passes too, and cut no list short"}});
   *std::ranges::find(flags, "-t,--topology", &Flag::names) = {

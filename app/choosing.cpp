@@ -1,6 +1,7 @@
 #include "choosing.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
@@ -13,6 +14,16 @@
 #include "util/text.hpp"
 
 namespace gputopo::app {
+namespace {
+
+// There is no shell in between, and the current folder is not searched.
+std::string start_mend(const std::string& program, int cause) {
+  if (cause != ENOENT || contains(program, "/")) return "";
+  if (contains(program, "=")) return "; to set a variable, start the command with env";
+  return ::access(program.c_str(), F_OK) == 0 ? "; put ./ before a file in this folder" : "";
+}
+
+}  // namespace
 
 std::vector<Flag> with_choice_flags(std::vector<Flag> flags) {
   flags.insert(flags.end(), {offering({"--objective", "NAME", "ring (the default), mean or min"},
@@ -64,7 +75,8 @@ int launch(const Arguments& arguments, const EnvironmentChanges& changes) {
     return 0;
   }
   const int cause = exec_command(command, changes);
-  tell(fmt::format("error: cannot run {}: {}", in_quotes(command.front()), std::strerror(cause)));
+  tell(fmt::format("error: cannot run {}: {}{}", in_quotes(command.front()), std::strerror(cause),
+                   start_mend(command.front(), cause)));
   return cause == ENOENT ? 127 : 126;
 }
 

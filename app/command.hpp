@@ -34,6 +34,10 @@ struct Arguments {
   std::optional<int> number(const std::string& flag, int lowest = 1) const;
   /// A list such as `0,2,4-7`, gathered over every use of the flag.
   std::vector<int> gpu_list(const std::string& flag) const;
+  /// The position of the flag's value among `words`, in any letter case.
+  std::optional<int> choice(const std::string& flag, const std::vector<std::string>& words) const;
+  /// The same for each word of a list, gathered over every use of the flag.
+  std::vector<int> choices(const std::string& flag, const std::vector<std::string>& words) const;
 };
 
 enum class Operands {

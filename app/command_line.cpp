@@ -56,7 +56,10 @@ const Command& take_command(const std::string& program, const std::vector<Comman
   }
   Words names;
   for (const Command& command : commands) names.push_back(command.name);
-  if (word == words.end()) throw InputError("no command given; use one of " + join(names, ", "));
+  if (word == words.end()) {
+    throw InputError(fmt::format("no command given; use one of {}, which '{} --help' describes",
+                                 join(names, ", "), program));
+  }
   const auto command = std::ranges::find(commands, *word, &Command::name);
   if (command == commands.end()) {
     const auto meant = closest_word(*word, names);
@@ -68,12 +71,38 @@ const Command& take_command(const std::string& program, const std::vector<Comman
   return *command;
 }
 
+// Says what was probably meant by a word that the command does not take.
+std::string stray_word_message(const Command& command, std::string_view word) {
+  Words flags;
+  for (const Flag& flag : command.flags) {
+    for (const auto name : split(flag.names, ',')) flags.emplace_back(name);
+  }
+  if (!word.starts_with('-') || word == "-") {
+    return fmt::format("{} takes no operand such as {}{}", command.name, in_quotes(word),
+                       has(flags, "-t") ? "; a machine goes after -t" : "");
+  }
+  const std::string_view name = word.substr(0, word.find('='));
+  const std::string lead = fmt::format("{} has no option {}", command.name, in_quotes(name));
+  if (name == "-t" || name == "--topology") return lead + ", since it reads no saved machine";
+  std::optional<std::string> meant;
+  if (name.starts_with("--")) {
+    std::erase_if(flags, [](const std::string& flag) { return !flag.starts_with("--"); });
+    meant = closest_word(name, flags);
+  }
+  for (const char* count : {"--count", "--ranks", "--nodes"}) {
+    const bool wants_count = name == "-n" || name == "-np" || (name == "--gpus" && !meant);
+    if (wants_count && has(flags, count)) meant = count;
+  }
+  return meant ? lead + " (did you mean " + *meant + "?)" : lead;
+}
+
 // Nothing if help was asked for, and printed.
 std::optional<Arguments> parse(const std::string& program, const Command& command, Words words) {
   const std::string name = program + " " + command.name;
   CLI::App parser(command.summary, name);
   parser.footer("Example:\n  " + command.example);
   parser.get_formatter()->column_width(28);
+  parser.allow_extras();
   Arguments arguments;
   if (command.operands == Operands::program) {
     arguments.operands = take_program(command, words);
@@ -101,6 +130,10 @@ std::optional<Arguments> parse(const std::string& program, const Command& comman
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; see '{} --help'", error.what(), name));
   }
+  for (const std::string& word : parser.remaining()) {
+    if (word == "--") continue;
+    throw InputError(fmt::format("{}; see '{} --help'", stray_word_message(command, word), name));
+  }
   for (std::size_t i = 0; i < options.size(); ++i) {
     const std::string key(split(command.flags[i].names, ',').back());
     if (options[i]->count() > 0) arguments.flags[key] = options[i]->results();
@@ -121,8 +154,11 @@ int run_command_line(const std::string& program, const std::string& summary,
       print(man_page(program, summary, commands));
       return 0;
     }
-    if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
-    if (words.size() == 1 && has(Words{"-h", "--help", "help", "--version"}, words[0])) {
+    const Words asking{"-h", "--help", "help", "--version"};
+    if (words.size() == 2 && words[0] == "help") {
+      words = has(asking, words[1]) ? Words{words[1]} : Words{words[1], "--help"};
+    }
+    if (words.size() == 1 && has(asking, words[0])) {
       print(words[0] == "--version" ? fmt::format("{} {}\n", program, version())
                                     : overview(program, summary, commands));
       return 0;

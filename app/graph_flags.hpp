@@ -24,12 +24,8 @@ inline std::vector<Flag> with_graph_flags(std::vector<Flag> flags) {
 
 inline GraphOptions graph_options(const Arguments& arguments) {
   GraphOptions options{.kind = arguments.number("--kind", 0)};
-  if (arguments.has("--dialect")) {
-    const std::string name = lower(arguments.text("--dialect"));
-    if (name != "nccl" && name != "rccl") {
-      throw InputError("--dialect is " + in_quotes(name) + "; give nccl or rccl");
-    }
-    options.dialect = name == "nccl" ? GraphDialect::nccl : GraphDialect::rccl;
+  if (const auto dialect = arguments.choice("--dialect", {"nccl", "rccl"})) {
+    options.dialect = *dialect == 0 ? GraphDialect::nccl : GraphDialect::rccl;
   }
   if (arguments.has("--nets")) {
     const std::string list = arguments.text("--nets");

@@ -14,9 +14,7 @@ namespace {
 Measurement measurement_of(const Arguments& arguments) {
   const std::string path = arguments.text("--measured");
   if (path.empty()) throw InputError("--measured is empty; give a file of results");
-  if (path == "-" && source_of(arguments) == "-") {
-    throw InputError("-t and --measured cannot both read standard input; give one a file");
-  }
+  check_inputs(arguments, {source_of(arguments).value_or("")});
   Measurement measurement = load_measurement(path);
   if (path != "-") measurement.name = path;
   if (source_of(arguments)) {

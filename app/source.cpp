@@ -2,15 +2,40 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <filesystem>
 
 #include "console.hpp"
 #include "gputopo/discover.hpp"
 #include "gputopo/error.hpp"
+#include "gputopo/gpu_models.hpp"
 #include "gputopo/job.hpp"
+#include "util/text.hpp"
 
 namespace gputopo::app {
+namespace {
+
+// These flags only fill gaps, and a user may take them for a way to ask "what if".
+void warn_of_unused_facts(const Topology& topology, const LoadOptions& options) {
+  const GpuModel* model = find_gpu_model(options.gpu_model);
+  const auto fits_model = [&](const Gpu& gpu) {
+    const GpuModel* own = find_gpu_model(gpu.model);
+    return own && own->arch == model->arch;
+  };
+  if (model && !topology.gpus().empty() && std::ranges::none_of(topology.gpus(), fits_model)) {
+    warn(topology.name() + " gives its GPUs another model, so --gpu-model is not used");
+  }
+  const auto fits_speed = [&](const Nic& nic) {
+    return nic.peak && nic.peak->gbps == options.nic_peak;
+  };
+  if (options.nic_peak && std::ranges::none_of(topology.nics(), fits_speed)) {
+    warn(topology.name() + " has no NIC of unknown speed, so --nic-speed is not used for it");
+  }
+}
+
+}  // namespace
 
 // -t is the way round a machine that cannot be read, so that must not stop the job.
 Topology live_or_empty() {
@@ -33,6 +58,21 @@ std::vector<Flag> with_source_flags(std::vector<Flag> flags) {
   return flags;
 }
 
+void check_inputs(const Arguments& arguments, std::vector<std::string> inputs) {
+  for (const char* flag : {"--expect", "--graph", "--measured", "--pattern"}) {
+    for (const std::string& input : arguments.texts(flag)) inputs.push_back(input);
+  }
+  if (std::erase(inputs, "-") > 1) {
+    throw InputError("standard input can be read only once; give the others a file");
+  }
+  for (const std::string& input : arguments.texts("--waive")) inputs.push_back(input);
+  std::error_code absent;
+  for (const std::string& input : inputs) {
+    if (!std::filesystem::equivalent(input, arguments.text("--output"), absent)) continue;
+    throw InputError("-o would overwrite the input " + in_quotes(input) + "; give another name");
+  }
+}
+
 LoadOptions load_options(const Arguments& arguments) {
   LoadOptions options{arguments.text("--gpu-model")};
   if (arguments.has("--nic-speed"))
@@ -51,8 +91,11 @@ std::optional<std::string> source_of(const Arguments& arguments) {
 
 Topology load_source(const Arguments& arguments) {
   const auto source = source_of(arguments);
+  check_inputs(arguments, {source.value_or("")});
   const LoadOptions options = load_options(arguments);
-  return source ? load_topology(*source, options) : discover_topology(options);
+  Topology topology = source ? load_topology(*source, options) : discover_topology(options);
+  warn_of_unused_facts(topology, options);
+  return topology;
 }
 
 Topology load_gpus(const Arguments& arguments) {
@@ -69,10 +112,12 @@ Topology load_for_launch(const Arguments& arguments) {
   return match_to_live(topology, this_host(topology), live_or_empty());
 }
 
-int this_host(const Topology& topology) {
+std::string own_host_name() {
   std::array<char, 256> name{};
   ::gethostname(name.data(), name.size() - 1);
-  return local_host(topology, name.data());
+  return printable(name.data());
 }
+
+int this_host(const Topology& topology) { return local_host(topology, own_host_name()); }
 
 }  // namespace gputopo::app

@@ -13,6 +13,10 @@ namespace gputopo::app {
 /// A command's own flags, then `-t`, `--gpu-model`, `--nic-speed` and `--json`.
 std::vector<Flag> with_source_flags(std::vector<Flag> flags);
 
+/// Throws InputError if standard input would be read twice, or `-o` would replace an input. It adds
+/// the files of flags such as `--measured` to `inputs`.
+void check_inputs(const Arguments& arguments, std::vector<std::string> inputs);
+
 LoadOptions load_options(const Arguments& arguments);
 /// From `-t` or GPUTOPO_TOPOLOGY. Nothing means the live machine.
 std::optional<std::string> source_of(const Arguments& arguments);
@@ -25,6 +29,7 @@ Topology load_for_launch(const Arguments& arguments);
 /// The live machine, or an empty one with a warning if it cannot be read.
 Topology live_or_empty();
 
+std::string own_host_name();
 /// The host of the topology that this process is taken to run on.
 int this_host(const Topology& topology);
 

@@ -28,9 +28,6 @@ std::optional<GraphReport> checked_graph(const Cluster& cluster, const Arguments
     return std::nullopt;
   }
   const std::string path = arguments.text("--graph");
-  if (path == "-" && source_of(arguments) == "-") {
-    throw InputError("-t and --graph cannot both read standard input; give one a file");
-  }
   const GraphOptions options = graph_options(arguments);
   const std::string file = read_file(path);
   try {

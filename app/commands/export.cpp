@@ -28,10 +28,19 @@ std::string export_format_names() { return join(export_format_list(), ", "); }
 std::string chosen_export_format(const Arguments& arguments) {
   if (arguments.has("--format")) return lower(arguments.text("--format"));
   const std::string path = lower(arguments.text("--output"));
+  if (path.ends_with("graph.xml")) return "nccl-graph";
+  std::vector<std::string> endings;
   for (const ExportFormat& format : export_formats()) {
     if (path.ends_with(format.extension)) return std::string(format.name);
+    endings.emplace_back(format.extension);
   }
-  throw InputError("name a format with --format: " + export_format_names());
+  const std::string mend = "name a format with --format: " + export_format_names();
+  if (path.empty() || path == "-") throw InputError(mend);
+  if (path.ends_with(".png") || path.ends_with(".pdf")) {
+    throw InputError(
+        "export draws only SVG; end -o in .svg, which rsvg-convert turns into PNG or PDF");
+  }
+  throw InputError(fmt::format("-o does not end in one of {}; {}", join(endings, ", "), mend));
 }
 
 std::optional<int> chosen_export_host(const Topology& topology, const Arguments& arguments) {

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <array>
 #include <filesystem>
 
 #include "commands/commands.hpp"
@@ -15,12 +16,9 @@
 namespace gputopo::app {
 namespace {
 
-RoutePolicy route_policy(const std::string& name) {
-  for (const RoutePolicy policy : {RoutePolicy::relay, RoutePolicy::split, RoutePolicy::greedy}) {
-    if (name_of(policy) == lower(name)) return policy;
-  }
-  throw InputError(
-      fmt::format("--policy {} is unknown; use relay, split or greedy", in_quotes(name)));
+RoutePolicy route_policy(const Arguments& arguments) {
+  constexpr std::array policies{RoutePolicy::relay, RoutePolicy::split, RoutePolicy::greedy};
+  return policies.at(arguments.choice("--policy", {"relay", "split", "greedy"}).value_or(0));
 }
 
 Traffic traffic_in_file(const std::string& path, const Topology& topology,
@@ -42,11 +40,8 @@ Traffic traffic_in_file(const std::string& path, const Topology& topology,
 }
 
 int route(const Arguments& arguments) {
-  const RoutePolicy policy = route_policy(arguments.text("--policy", "relay"));
+  const RoutePolicy policy = route_policy(arguments);
   const std::string pattern = arguments.text("--pattern", "all-to-all");
-  if (pattern == "-" && source_of(arguments) == "-") {
-    throw InputError("the topology and the pattern both name standard input; give one as a file");
-  }
   const Topology topology = load_for_planning(arguments);
   const auto gpus = arguments.has("--gpus") ? arguments.gpu_list("--gpus") : topology.gpu_indices();
   if (gpus.empty()) throw InputError("--gpus is empty; give a list such as 0,2,4-7");

@@ -3,6 +3,7 @@
 #include "commands/commands.hpp"
 #include "console.hpp"
 #include "render/results_json.hpp"
+#include "render/table.hpp"
 #include "render/topology_text.hpp"
 #include "source.hpp"
 #include "util/collections.hpp"
@@ -25,9 +26,7 @@ int show(const Arguments& arguments) {
   text += "\n\n" + format_tree(topology);
   if (topology.gpus().size() > 1) text += "\n" + format_pair_matrix(topology);
   if (!topology.gpus().empty()) text += "\n" + format_gpu_ids(topology, ordinals);
-  if (!topology.notes().empty()) text += "\nNotes\n";
-  for (const auto& note : topology.notes()) text += "- " + printable(note) + "\n";
-  print(text);
+  print(text + format_notes(topology.notes()));
   return 0;
 }
 

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <array>
-
 #include "console.hpp"
 #include "gputopo/masks.hpp"
 #include "util/collections.hpp"
@@ -49,13 +47,9 @@ bool only_asks_for_help(const Words& words) {
 // Under another MPI's launcher each rank takes itself for the whole job, and would find no fault.
 void check_launcher_matches(const std::vector<int>& sizes) {
   if (mpi::detail::size_of(MPI_COMM_WORLD) > 1 || sizes.empty() || has(sizes, 1)) return;
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> library{};
-  int length = 0;
-  MPI_Get_library_version(library.data(), &length);
-  const std::string_view name = split(split(library.data(), '\n').front(), ',').front();
   throw Unavailable(fmt::format(
       "the launcher started {} ranks, but MPI sees one; use the launcher of {}, or srun --mpi",
-      sizes.front(), name));
+      sizes.front(), mpi_library_name()));
 }
 
 // Ranks that parsed different words would wait for each other in different calls.

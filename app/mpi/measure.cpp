@@ -9,6 +9,7 @@
 #include "gputopo/limits.hpp"
 #include "gputopo/version.hpp"
 #include "render/table.hpp"
+#include "report_flags.hpp"
 #include "source.hpp"
 #include "util/files.hpp"
 #include "util/sizes.hpp"
@@ -20,10 +21,6 @@ namespace gputopo::app {
 namespace {
 
 void check_job(const Arguments& arguments, const std::vector<std::uint64_t>& sizes) {
-  const std::string buffers = arguments.text("--buffers", "host");
-  if (buffers != "host" && buffers != "gpu") {
-    throw InputError("--buffers is " + in_quotes(buffers) + "; use host or gpu");
-  }
   if (sizes.back() > 1U << 30) throw InputError("--sizes passes the limit of 1 GiB a message");
   const int ranks = mpi::detail::size_of(MPI_COMM_WORLD);
   if (ranks < 2 || ranks > limits::gpus) {
@@ -56,18 +53,13 @@ int claim_gpu(End& end) {
 }
 
 Measurement job_heading(const std::string& host, const std::string& buffers) {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> library{};
-  int length = 0;
-  MPI_Get_library_version(library.data(), &length);
   std::array<char, 32> date{};
   const std::time_t now = std::time(nullptr);
   std::strftime(date.data(), date.size(), "%FT%TZ", std::gmtime(&now));
   return {host,
           "gputopo-mpi measure",
           date.data(),
-          {{"gputopo", std::string(version())},
-           {"MPI", std::string(split(split(library.data(), '\n').front(), ',').front())},
-           {"buffers", buffers}}};
+          {{"gputopo", std::string(version())}, {"MPI", mpi_library_name()}, {"buffers", buffers}}};
 }
 
 // Each rank's row travels in our own format. Only rank 0 gets the whole.
@@ -108,16 +100,15 @@ std::string rank_table(const MeasuredMatrix& matrix) {
 int measure_ranks(const Arguments& arguments) {
   const auto sizes = parse_sizes(arguments.text("--sizes", "4MiB"));
   const auto windows = arguments.number("--windows");
+  const bool on_gpu = arguments.choice("--buffers", {"host", "gpu"}) == 1;
+  refuse_report_ending(arguments, "save the result as .json, and give that to report");
   check_job(arguments, sizes);
-  std::array<char, 256> host{};
-  ::gethostname(host.data(), host.size() - 1);
-  End own{world_rank(), printable(host.data())};
-  const std::string buffers = arguments.text("--buffers", "host");
-  const auto gpu = buffers == "gpu" ? std::optional(claim_gpu(own)) : std::nullopt;
+  End own{world_rank(), own_host_name()};
+  const auto gpu = on_gpu ? std::optional(claim_gpu(own)) : std::nullopt;
   std::optional<MessageBuffer> buffer;
   on_all_ranks([&] { buffer.emplace(sizes.back(), gpu); });
 
-  Measurement result = job_heading(own.host, buffers);
+  Measurement result = job_heading(own.host, on_gpu ? "gpu" : "host");
   if (gpu && world_rank() == 0) {
     if (Topology live = live_or_empty(); !live.gpus().empty()) result.topology = std::move(live);
   }

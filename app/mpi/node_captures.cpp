@@ -7,6 +7,7 @@
 #include <map>
 
 #include "discover/capture_data.hpp"
+#include "source.hpp"
 #include "world.hpp"
 
 namespace gputopo::app {

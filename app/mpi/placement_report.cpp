@@ -155,11 +155,7 @@ std::string placement_text(std::span<const RankFacts> ranks,
   std::vector<TableRow> rows{
       {"Rank", "Host", "Node", "GPUs", "Bus id", "GPUs from", "CPUs", "NICs", "NICs from"}};
   for (const RankFacts& rank : ranks) rows.push_back(rank_row(rank));
-  std::string text = format_table(rows) + "\n" + findings_text(findings);
-  const auto notes = merged_notes(ranks);
-  if (!notes.empty()) text += "\nNotes\n";
-  for (const auto& note : notes) text += "- " + printable(note) + "\n";
-  return text;
+  return format_table(rows) + "\n" + findings_text(findings) + format_notes(merged_notes(ranks));
 }
 
 }  // namespace gputopo::app

@@ -1,7 +1,5 @@
 #include "world.hpp"
 
-#include <unistd.h>
-
 #include <array>
 
 #include "gputopo/discover.hpp"
@@ -29,10 +27,11 @@ Topology checked_against_live(const Topology& described) {
 
 int world_rank() { return mpi::detail::rank_in(MPI_COMM_WORLD); }
 
-std::string own_host_name() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return printable(name.data());
+std::string mpi_library_name() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> library{};
+  int length = 0;
+  MPI_Get_library_version(library.data(), &length);
+  return std::string(split(split(library.data(), '\n').front(), ',').front());
 }
 
 std::vector<std::string> gather_text(const std::string& own) {

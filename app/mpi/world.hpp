@@ -13,7 +13,8 @@
 namespace gputopo::app {
 
 int world_rank();
-std::string own_host_name();
+/// Such as `Open MPI v4.1.4`.
+std::string mpi_library_name();
 
 template <typename Work>
 void on_all_ranks(Work work) {

@@ -136,7 +136,7 @@ def test_a_process_that_is_no_rank_runs_unchanged(gputopo, gpuless, child, env):
         ({}, ("--ranks", 4), "--local-rank"),
         (open_mpi(0), ("--cpus", ""), "--cpus"),
         (open_mpi(0), ("--cpus", "3-x"), "--cpus"),
-        (open_mpi(0), ("--surplus", "all"), "none, share"),
+        (open_mpi(0), ("--surplus", "all"), "none or share"),
         (open_mpi(0), ("--pin-nics", "ucx,mpi"), "'mpi'"),
     ],
 )
