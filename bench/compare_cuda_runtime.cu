@@ -3,7 +3,6 @@
 
 #include <cuda_runtime.h>
 
-#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -11,6 +10,7 @@
 
 #include "measure/backend.hpp"
 #include "measure/gpu/near_gpu.hpp"
+#include "util/median.hpp"
 
 namespace {
 
@@ -19,6 +19,8 @@ using gputopo::CopyTest;
 // So large that the runtime's launches hide behind its copies, with no gate.
 constexpr std::int64_t bytes = std::int64_t{256} << 20;
 constexpr int copies = 20;
+// Other guests of a host move its copy rates by a tenth from one second to the next.
+constexpr int rounds = 25;
 constexpr double tolerance = 0.03;
 
 void check(cudaError_t status) {
@@ -27,9 +29,8 @@ void check(cudaError_t status) {
   std::exit(3);
 }
 
-double median_rate(std::vector<double> seconds) {
-  std::sort(seconds.begin(), seconds.end());
-  return bytes / seconds[seconds.size() / 2] / 1e9;
+double median_rate(const std::vector<double>& seconds) {
+  return bytes / gputopo::median_of(seconds) / 1e9;
 }
 
 void* allocate(int end, const gputopo::End& gpu) {
@@ -39,7 +40,7 @@ void* allocate(int end, const gputopo::End& gpu) {
   return data;
 }
 
-double runtime_rate(const CopyTest& test, const gputopo::End& gpu) {
+std::vector<double> runtime_seconds(const CopyTest& test, const gputopo::End& gpu) {
   check(cudaSetDevice(gpu.index));
   void* from = allocate(test.from, gpu);
   void* to = allocate(test.to, gpu);
@@ -62,21 +63,27 @@ double runtime_rate(const CopyTest& test, const gputopo::End& gpu) {
   check(cudaEventDestroy(end));
   check(test.from == CopyTest::host ? cudaFreeHost(from) : cudaFree(from));
   check(test.to == CopyTest::host ? cudaFreeHost(to) : cudaFree(to));
-  return median_rate(seconds);
+  return seconds;
 }
 
 bool agrees(gputopo::Backend& backend, const gputopo::End& gpu, const char* name, int from,
             int to) {
   const CopyTest test{from, to, bytes, "copy-engine"};
-  const gputopo::CopyResult result = backend.run(test);
-  if (result.outcome != gputopo::Outcome::measured) {
-    std::printf("GPU %d %-9s not measured: %s\n", gpu.index, name, result.detail.c_str());
-    return false;
+  std::vector<double> our_seconds;
+  std::vector<double> their_seconds;
+  for (int round = 0; round < rounds; ++round) {
+    const gputopo::CopyResult result = backend.run(test);
+    if (result.outcome != gputopo::Outcome::measured) {
+      std::printf("GPU %d %-9s not measured: %s\n", gpu.index, name, result.detail.c_str());
+      return false;
+    }
+    our_seconds.push_back(gputopo::median_of(result.seconds));
+    their_seconds.push_back(gputopo::median_of(runtime_seconds(test, gpu)));
   }
-  const double ours = median_rate(result.seconds);
-  const double theirs = runtime_rate(test, gpu);
-  std::printf("GPU %d %-9s gputopo %7.1f GB/s, runtime %7.1f GB/s, %+.1f%% %s\n", gpu.index, name,
-              ours, theirs, 100 * (ours / theirs - 1), result.detail.c_str());
+  const double ours = median_rate(our_seconds);
+  const double theirs = median_rate(their_seconds);
+  std::printf("GPU %d %-9s gputopo %7.1f GB/s, runtime %7.1f GB/s, %+.1f%%\n", gpu.index, name,
+              ours, theirs, 100 * (ours / theirs - 1));
   return std::abs(ours / theirs - 1) <= tolerance;
 }
 

@@ -68,8 +68,8 @@ class Selection:
 
 
 def select(
-    topology: Machine | Measurement | ArrayLike,
-    k: int,
+    topology: Machine | Measurement | ArrayLike = None,
+    k: int | None = None,
     objective: Literal["ring", "mean", "min"] | None = None,
     *,
     groups: int = 1,
@@ -88,6 +88,8 @@ def select(
     stays within CUDA_VISIBLE_DEVICES and its like unless `masks` is false, and `measured` puts a
     result's figures in place of the peaks.
     """
+    if k is None:
+        raise InputError("k is missing; give the number of GPUs in each group")
     request = _Request(
         _values.whole("k", k),
         _values.whole("groups", groups),

@@ -49,6 +49,8 @@ def listed(values: Any) -> list[Any]:
 
 
 def indices(name: str, values: int | Iterable[int]) -> list[int]:
+    if isinstance(values, str):
+        raise InputError(f"{name} is {values!r}; give numbers, such as [0, 1]")
     return [whole(f"an index in {name}", value, 0) for value in listed(values)]
 
 
@@ -68,7 +70,9 @@ def path_text(path: Path) -> str:
     text = os.fsdecode(path)
     if not text or "\0" in text:
         raise InputError(f"{text!r} is no name of a file or machine")
-    return text
+    if "\n" in text and not os.path.exists(text):
+        raise InputError("the name of a file has several lines; give pasted text to gputopo.parse")
+    return os.path.expanduser(text)
 
 
 def write(path: Path, content: str | bytes) -> None:

@@ -24,15 +24,16 @@ Json file_set_to_json(const FileSet& files) {
 
 std::map<std::string, std::string> read_text_map(const JsonField& field) {
   std::map<std::string, std::string> texts;
-  for (const auto& key : field.keys()) texts[key] = field[key].text();
+  for (const auto& [key, value] : field.members()) texts[std::string(key)] = value.text();
   return texts;
 }
 
 FileSet read_file_set(const JsonField& field) {
   if (!field["files"].is_object()) field["files"].fail("is missing; take the capture again");
   FileSet files{read_text_map(field["files"])};
-  for (const auto& path : field["errors"].keys())
-    files.errors[path] = field["errors"][path].integer();
+  for (const auto& [path, error] : field["errors"].members()) {
+    files.errors[std::string(path)] = error.integer();
+  }
   return files;
 }
 

@@ -8,7 +8,6 @@
 
 #include "gputopo/error.hpp"
 #include "gputopo/version.hpp"
-#include "measure/schedule.hpp"
 #include "util/collections.hpp"
 #include "util/median.hpp"
 #include "util/sizes.hpp"
@@ -188,8 +187,8 @@ std::string wiring_of(const Measurement& measurement, const MeasuredMatrix& matr
   if (row == column) return ", local";
   if (matrix.row_kind != EndKind::gpu || !measurement.topology) return ", remote";
   const Topology& topology = *measurement.topology;
-  const Route route = plain_copy_route(topology, topology.gpu(matrix.rows[row].index),
-                                       topology.gpu(matrix.columns[column].index));
+  const Route route = topology.copy_route(topology.gpu(matrix.rows[row].index),
+                                          topology.gpu(matrix.columns[column].index));
   return fmt::format(", {}{}", name_of(route.kind),
                      route.peak ? " at " + figure(route.peak->gbps) + " GB/s" : "");
 }

@@ -92,11 +92,8 @@ class Runner {
 
   bool can_overlap() const { return subject_.topology && subject_.kind == EndKind::gpu; }
 
-  bool note(const std::string& text) {
-    auto& notes = result_.measurement.notes;
-    if (has(notes, text)) return false;
-    notes.push_back(text);
-    return true;
+  void note(const std::string& text) {
+    if (!has(result_.measurement.notes, text)) result_.measurement.notes.push_back(text);
   }
 
   void warn(const std::string& text) {

@@ -15,7 +15,7 @@ void claim_direction(const Topology& topology, const Gpu& from, const Gpu& to, C
   const int engines = 2 * count_of(topology.links());
   claims.insert(engines + 2 * from.part);
   claims.insert(engines + 2 * to.part + 1);
-  for (const Step step : plain_copy_route(topology, from, to).steps) claims.insert(step.channel());
+  for (const Step step : topology.copy_route(from, to).steps) claims.insert(step.channel());
 }
 
 // Nothing for a pair that must run alone.
@@ -58,11 +58,6 @@ std::vector<int> packing_order(const std::vector<PairToSchedule>& pairs, bool bo
 }
 
 }  // namespace
-
-Route plain_copy_route(const Topology& topology, const Gpu& from, const Gpu& to) {
-  Route route = topology.route(from, to);
-  return route.kind == PathKind::relay ? topology.host_route(from.part, to.part) : route;
-}
 
 std::vector<std::vector<int>> schedule_rounds(const Topology& topology,
                                               const std::vector<PairToSchedule>& pairs,

@@ -20,7 +20,4 @@ std::vector<std::vector<int>> schedule_rounds(const Topology& topology,
                                               const std::vector<PairToSchedule>& pairs,
                                               bool both_ways);
 
-/// The path of a copy that no software relays.
-Route plain_copy_route(const Topology& topology, const Gpu& from, const Gpu& to);
-
 }  // namespace gputopo

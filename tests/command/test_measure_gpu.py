@@ -308,3 +308,21 @@ def test_clang_compiles_the_hip_source_for_an_amd_gpu():
         [clang, *flags.split()], input=given + kernel_text("hip"), text=True
     )
     assert "global_store_dwordx4" in code
+
+
+def test_sizes_are_fitted_to_the_fullest_gpu(request, vendor, gputopo):
+    env = request.getfixturevalue(vendor)(2) | {"GPU_STANDIN_FAULTS": "small:1"}
+    done = gputopo("measure", "--json", "--backend", vendor, "--sizes", "1G", env=env)
+    assert "GPU 1 has 32 MiB of free memory, so buffers of 8 MiB stand in" in done.stderr
+    rates = [one for one in json.loads(done.stdout)["matrices"] if one["unit"] == "GB/s"]
+    assert {one["bytes"] for one in rates} == {8 * MIB}
+    assert rates[0]["measured"][0][1] == pytest.approx(100, rel=1e-3)
+
+
+def test_only_a_busy_gpu_gets_a_warning(gputopo, nvml, cuda):
+    machine = nvml("busy")
+    gpus = gputopo.json("show", env=machine)["gpus"]
+    runtime = cuda([(gpus[index]["uuid"], gpus[index]["bus_id"]) for index in (0, 7)])
+    search = f"{machine['LD_LIBRARY_PATH']}:{runtime['LD_LIBRARY_PATH']}"
+    done = gputopo("measure", "--sizes", "64K", env=machine | runtime | {"LD_LIBRARY_PATH": search})
+    assert re.findall(r"GPU (\d) is busy", done.stderr) == ["0"]

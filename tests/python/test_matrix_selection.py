@@ -123,6 +123,8 @@ def test_what_is_wrong_with_a_matrix_is_named(matrix, words):
 @pytest.mark.parametrize(
     ("request_", "kind", "words"),
     [
+        ({"groups": 1}, gputopo.InputError, "k is missing"),
+        ({"k": 2, "exclude": "0,1"}, gputopo.InputError, "give numbers"),
         ({"k": 0}, gputopo.InputError, "k is 0"),
         ({"k": 2.5}, gputopo.InputError, "k is 2.5"),
         ({"k": 4}, gputopo.Unavailable, "has 3 GPUs"),

@@ -26,8 +26,7 @@ TEST(Schedule, EveryPairRunsOnceAndARoundSharesNothing) {
         const PairToSchedule& pair = pairs[position];
         EXPECT_TRUE(scheduled.insert(position).second);
         EXPECT_TRUE(senders.insert(pair.from).second && receivers.insert(pair.to).second);
-        const Route route =
-            plain_copy_route(topology, topology.gpu(pair.from), topology.gpu(pair.to));
+        const Route route = topology.copy_route(topology.gpu(pair.from), topology.gpu(pair.to));
         for (const Step step : route.steps) EXPECT_TRUE(channels.insert(step.channel()).second);
       }
     }

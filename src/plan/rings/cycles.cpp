@@ -35,43 +35,46 @@ class DepthFirst {
  public:
   DepthFirst(const Square<double>& costs, std::vector<int> start, std::int64_t budget)
       : costs_(costs),
-        next_(costs.size()),
+        next_(costs.size(), {no_arc, 0}),
         visited_(costs.size()),
+        path_(costs.size()),
         best_(std::move(start)),
         best_cost_(cost_of(costs, best_)),
         budget_(budget) {
     for (int from = 0; from < costs.size(); ++from) {
-      next_[from].reserve(costs.size());
+      Arc* const first = &next_(from, 0);
+      Arc* last = first;
       for (int to = 1; to < costs.size(); ++to) {
-        if (costs(from, to) != no_arc) next_[from].emplace_back(costs(from, to), to);
+        if (costs(from, to) != no_arc) *last++ = {costs(from, to), to};
       }
-      std::ranges::sort(next_[from]);
+      std::sort(first, last);
     }
-    extend(0, 0);
+    extend(0, 0, 0);
   }
 
   const std::vector<int>& best() const { return best_; }
   std::int64_t budget_left() const { return budget_; }
 
  private:
-  void extend(int vertex, double cost) {
-    path_.push_back(vertex);
+  using Arc = std::pair<double, int>;  // its cost, and where it leads
+
+  void extend(int depth, int vertex, double cost) {
+    path_[depth] = vertex;
     visited_[vertex] = 1;
-    if (count_of(path_) == costs_.size() &&
-        cost + costs_(vertex, 0) < best_cost_ - cost_tolerance) {
+    if (depth + 1 == costs_.size() && cost + costs_(vertex, 0) < best_cost_ - cost_tolerance) {
       best_ = path_;
       best_cost_ = cost + costs_(vertex, 0);
     }
-    for (const auto& [arc, to] : next_[vertex]) {
-      if (cost + arc >= best_cost_ - cost_tolerance || --budget_ < 0) break;
-      if (visited_[to] == 0) extend(to, cost + arc);
+    for (const Arc* arc = &next_(vertex, 0);; ++arc) {
+      const auto [price, to] = *arc;
+      if (cost + price >= best_cost_ - cost_tolerance || --budget_ < 0) break;
+      if (visited_[to] == 0) extend(depth + 1, to, cost + price);
     }
     visited_[vertex] = 0;
-    path_.pop_back();
   }
 
   const Square<double>& costs_;
-  std::vector<std::vector<std::pair<double, int>>> next_;  // the cheapest first
+  Square<Arc> next_;  // each row has the cheapest first, and ends in no_arc
   std::vector<char> visited_;
   std::vector<int> path_;
   std::vector<int> best_;
