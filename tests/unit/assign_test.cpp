@@ -152,6 +152,20 @@ TEST(Assign, LargeTanglesWithAHiddenPerfectMatchingUseEveryGpu) {
   }
 }
 
+TEST(Assign, LongSearchesStillServeLowerRanksFirst) {
+  constexpr int length = 20'000;
+  NumberedViews views;
+  for (const int first : {0, length + 1}) {  // two groups, each with one rank too many
+    for (int gpu = first; gpu < first + length; ++gpu) views.push_back({gpu, gpu + 1});
+    views.push_back({first});
+    views.push_back({first + length});
+  }
+  const auto served = served_ranks(views);
+  EXPECT_EQ(served.size(), views.size() - 2);
+  EXPECT_EQ(std::count(served.begin(), served.end(), length + 1), 0);
+  EXPECT_EQ(std::count(served.begin(), served.end(), 2 * length + 3), 0);
+}
+
 TEST(Assign, RanksPastTheLimitAreRefused) {
   EXPECT_EQ(assign_numbered(NumberedViews(limits::ranks)).size(), limits::ranks);
   EXPECT_TRUE(contains(strict_refusal(NumberedViews(limits::ranks + 1)), "limit of 1048576"));

@@ -1,9 +1,12 @@
 #include "plan/assign/view_graph.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <numeric>
 #include <utility>
+
+#include "plan/assign/large_vector.hpp"
 
 namespace gputopo {
 namespace {
@@ -11,20 +14,28 @@ namespace {
 // An open hash table, since std::unordered_map allocates once for each of millions of GPUs.
 class GpuNumbers {
  public:
+  explicit GpuNumbers(std::size_t likely)
+      : slots_(large_vector<Slot>(std::bit_ceil(64 + likely * 4 / 3))) {}
+
   int count() const { return count_; }
 
   // Where ranks are dealt to nodes in turn, each look-up misses the cache, so they are overlapped.
-  void append_numbers(const std::vector<GpuUuid>& uuids, std::vector<int>& numbers) {
-    while ((count_ + uuids.size()) * 4 > slots_.size() * 3) grow();
+  void append_numbers(std::span<const std::vector<GpuUuid>> views, std::vector<int>& numbers) {
     hashes_.clear();
-    for (const GpuUuid& uuid : uuids) {
-      hashes_.push_back(std::hash<GpuUuid>{}(uuid));
-      __builtin_prefetch(&slots_[hashes_.back() & (slots_.size() - 1)]);
+    for (const auto& uuids : views) {
+      for (const GpuUuid& uuid : uuids) {
+        hashes_.push_back(std::hash<GpuUuid>{}(uuid));
+        __builtin_prefetch(&slots_[hashes_.back() & (slots_.size() - 1)]);
+      }
     }
-    for (std::size_t at = 0; at < uuids.size(); ++at) {
-      Slot& slot = slot_of(uuids[at], hashes_[at]);
-      if (slot.number == vacant) slot = {uuids[at].bytes, count_++};
-      numbers.push_back(slot.number);
+    auto hash = hashes_.begin();
+    for (const auto& uuids : views) {
+      while ((count_ + uuids.size()) * 4 > slots_.size() * 3) grow();
+      for (const GpuUuid& uuid : uuids) {
+        Slot& slot = slot_of(uuid, *hash++);
+        if (slot.number == vacant) slot = {uuid.bytes, count_++};
+        numbers.push_back(slot.number);
+      }
     }
   }
 
@@ -47,34 +58,41 @@ class GpuNumbers {
   }
 
   void grow() {
-    const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(slots_.size() * 2));
+    const std::vector<Slot> old = std::exchange(slots_, large_vector<Slot>(slots_.size() * 2));
     for (const Slot& slot : old) {
       const GpuUuid uuid{slot.bytes};
       if (slot.number != vacant) slot_of(uuid, std::hash<GpuUuid>{}(uuid)) = slot;
     }
   }
 
-  std::vector<Slot> slots_ = std::vector<Slot>(64);  // Always a power of two.
+  std::vector<Slot> slots_;  // Always a power of two.
   std::vector<std::size_t> hashes_;
   int count_ = 0;
 };
 
+Views numbered_views(std::span<const std::vector<GpuUuid>> uuids) {
+  constexpr std::size_t ranks_at_once = 8;
+  Views views;
+  views.starts = room_for<std::size_t>(uuids.size() + 1);
+  views.starts.push_back(0);
+  for (const auto& view : uuids) views.starts.push_back(views.starts.back() + view.size());
+  views.entries = room_for<int>(views.starts.back());
+  GpuNumbers numbers(uuids.size());  // Most jobs have a GPU for each rank.
+  for (std::size_t first = 0; first < uuids.size(); first += ranks_at_once) {
+    numbers.append_numbers(uuids.subspan(first, std::min(ranks_at_once, uuids.size() - first)),
+                           views.entries);
+  }
+  views.gpus = numbers.count();
+  return views;
+}
+
 }  // namespace
 
 ViewGraph::ViewGraph(std::span<const std::vector<GpuUuid>> views)
-    : leader_(views.size()), groups_(views.size()) {
-  number_gpus(views);
+    : views_(numbered_views(views)),
+      leader_(large_vector<int>(views.size())),
+      groups_(large_vector<Group>(views.size())) {
   find_groups();
-}
-
-void ViewGraph::number_gpus(std::span<const std::vector<GpuUuid>> views) {
-  starts_.reserve(views.size() + 1);
-  starts_.push_back(0);
-  for (const auto& uuids : views) starts_.push_back(starts_.back() + uuids.size());
-  entries_.reserve(starts_.back());
-  GpuNumbers numbers;
-  for (const auto& uuids : views) numbers.append_numbers(uuids, entries_);
-  gpu_count_ = numbers.count();
 }
 
 // Union-find, in which a link always leads to a lower rank.
@@ -84,9 +102,10 @@ void ViewGraph::find_groups() {
     while (leader_[rank] != rank) rank = leader_[rank] = leader_[leader_[rank]];
     return rank;
   };
-  std::vector<int> first_to_see;
-  first_to_see.reserve(gpu_count_);
+  std::vector<int> first_to_see = room_for<int>(gpu_count());
   for (int rank = 0; rank < rank_count(); ++rank) {
+    for (const int gpu : view(std::min(rank + ranks_ahead, rank_count() - 1)))
+      __builtin_prefetch(first_to_see.data() + gpu);
     int joined = rank;
     for (const int gpu : view(rank)) {
       if (gpu == std::ssize(first_to_see)) first_to_see.push_back(rank);
