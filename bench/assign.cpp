@@ -53,7 +53,8 @@ void assign(benchmark::State& state, ViewPattern pattern, bool shuffled) {
 }
 
 void rank_counts(benchmark::internal::Benchmark* run) {
-  run->RangeMultiplier(4)->Range(1 << 14, gputopo::limits::ranks)->MinTime(0.2);
+  constexpr int ranks = gputopo::limits::ranks;
+  run->Arg((ranks / 160 + 1) * 16)->Arg(ranks)->MinTime(0.2);  // a tenth, in whole nodes
   run->Unit(benchmark::kMillisecond);
 }
 

@@ -1,29 +1,36 @@
-"""How assignment by identity grows with the number of ranks, each of which sees 8 GPUs."""
+"""Assignment by identity, for 10 times the ranks, each of which sees 8 GPUs"""
 
 import sys
 
-from timing import BIN, cost_of, megabytes_of, verdict
+from growth import Usage, print_growth
+from timing import BIN, cost_with_megabytes, verdict
 
 PROGRAM = BIN / "library_benchmarks"
 PATTERNS = ("equal", "rotated", "surplus", "scattered", "chain", "scattered_chain")
-TARGET_MS = 2000
+RANKS = (104_864, 1_048_576)
+TARGET_SECONDS = 2
 TARGET_MEGABYTES = 1000
 
 
+def usage_of(pattern: str, ranks: int) -> Usage:
+    chosen = f"--benchmark_filter=^assign/{pattern}/{ranks}/"
+    cost, megabytes = cost_with_megabytes(PROGRAM, chosen, "--benchmark_format=json")
+    (run,) = cost.json()["benchmarks"]
+    if "error_message" in run:
+        sys.exit(f"{run['name']}: {run['error_message']}")
+    return Usage(run["cpu_time"] / 1e3, megabytes)
+
+
 def main() -> None:
+    largest = []
     for pattern in PATTERNS:
-        chosen = f"--benchmark_filter=^assign/{pattern}/"
-        runs = cost_of(PROGRAM, chosen, "--benchmark_format=json", repeats=1).json()["benchmarks"]
-        times = {}
-        for run in runs:
-            if "error_message" in run:
-                sys.exit(f"{run['name']}: {run['error_message']}")
-            times[int(run["name"].split("/")[2])] = run["cpu_time"]
-        most = max(times)
-        megabytes = megabytes_of(PROGRAM, f"{chosen}{most}")
-        growth = ", ".join(f"{ms:.0f} ms for {ranks:,}" for ranks, ms in times.items())
-        met = verdict(times[most] < TARGET_MS and megabytes < TARGET_MEGABYTES)
-        print(f"{pattern}: {growth} ranks; {megabytes:.0f} MB (target 2 s and 1 GB: {met})")
+        small, large = (usage_of(pattern, ranks) for ranks in RANKS)
+        print_growth(f"{pattern}, {RANKS[0]:,} to {RANKS[1]:,} ranks", small, large)
+        largest.append(large)
+    seconds = max(usage.seconds for usage in largest)
+    megabytes = max(usage.megabytes for usage in largest)
+    met = verdict(seconds < TARGET_SECONDS and megabytes < TARGET_MEGABYTES)
+    print(f"at most {seconds:.2f} s and {megabytes:.0f} MB; target 2 s and 1 GB {met}")
 
 
 if __name__ == "__main__":

@@ -1,27 +1,74 @@
-"""`explore` with one rank queried, as the cluster grows"""
+"""`explore` with one rank queried, for 10 times the nodes, kinds of node and GPUs in a node"""
 
-from timing import GPUTOPO, cost_of, megabytes_of, verdict
+import tempfile
+from pathlib import Path
 
-TARGET_NODES = 16_384
+from growth import compare_commands
+from made_machines import save_machine, switched_host
+from timing import verdict
+
+EXPLORE = ("explore", "--rank", 9)
 
 
-def report(nodes: int, *more: str) -> None:
-    flags = ["-t", "dgx-h100", "--nodes", str(nodes), "--rank", str(nodes * 4 + 1), *more]
-    cost = cost_of(GPUTOPO, "explore", "--json", *flags, repeats=9)
-    if cost.status != 0:
-        raise SystemExit(f"explore {' '.join(flags)} failed")
-    memory = megabytes_of(GPUTOPO, "explore", "--json", *flags)
-    line = (
-        f"{' '.join([f'{nodes:,} nodes', *more])}: {cost.json()['ranks']:,} ranks, "
-        f"{cost.seconds * 1e3:.0f} ms, {memory:.0f} MB"
+def more_nodes() -> None:
+    def compare(*sizes: int) -> tuple[float, float]:
+        usage = compare_commands(
+            "{:,} to {:,} nodes of dgx-h100",
+            sizes,
+            lambda nodes: [*EXPLORE, "-t", "dgx-h100", "--nodes", nodes],
+            lambda nodes, cost: cost.json()["ranks"] == 8 * nodes,
+            repeats=9,
+        )
+        return usage.seconds, usage.megabytes
+
+    seconds, megabytes = compare(1_638, 16_384)
+    print(f"  target 300 ms and 100 MB {verdict(seconds < 0.3 and megabytes < 100)}")
+    compare(13_107, 131_072)
+
+
+def more_kinds(folder: Path) -> None:
+    def with_added(kinds: int) -> list[object]:
+        words: list[object] = [*EXPLORE, "-t", "dgx-h100"]
+        for kind in range(1, kinds):
+            host = switched_host(8, nic_peak=50 - kind / 100)
+            words += ["--add", f"{save_machine(folder / f'kind{kind}.json', host)}:4"]
+        return words
+
+    def with_failures(count: int) -> list[object]:
+        failed = [f"--without=nic:mlx5_0@{2 * node + 1}" for node in range(count)]
+        return [*EXPLORE, "-t", "dgx-h100", "--nodes", 16_384, *failed]
+
+    compare_commands(
+        "{} to {} kinds of node",
+        (20, 200),
+        with_added,
+        lambda kinds, cost: cost.json()["nodes"] == 4 * kinds - 3,
     )
-    if nodes == TARGET_NODES and not more:
-        line += f"; target 300 ms and 100 MB {verdict(cost.seconds < 0.3 and memory < 100)}"
-    print(line)
+    compare_commands(
+        "{} to {} nodes with a failed NIC",
+        (10, 100),
+        with_failures,
+        lambda _, cost: cost.json()["ring_peak"] < 400,
+    )
+
+
+def more_gpus(folder: Path) -> None:
+    def words_for(gpus: int) -> list[object]:
+        machine = save_machine(folder / f"gpus{gpus}.json", switched_host(gpus))
+        return [*EXPLORE, "-t", machine, "--nodes", 4]
+
+    for sizes in (8, 80), (72, 720):
+        compare_commands(
+            "{} to {} GPUs and NICs in a node",
+            sizes,
+            words_for,
+            lambda gpus, cost: cost.json()["ranks"] == 4 * gpus,
+            repeats=1,
+        )
 
 
 def main() -> None:
-    for nodes in (4, TARGET_NODES, 131_072):
-        report(nodes)
-    report(TARGET_NODES, "--add", "dgx-a100:4096")
-    report(TARGET_NODES, "--without", "nic:mlx5_0@77")
+    more_nodes()
+    with tempfile.TemporaryDirectory() as folder:
+        more_kinds(Path(folder))
+        more_gpus(Path(folder))
