@@ -2,6 +2,7 @@
 
 #include "diagnose/placement.hpp"
 #include "gputopo/placement.hpp"
+#include "plan/cluster/peer_access.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
 
@@ -20,13 +21,6 @@ std::string id_on_node(const Topology& topology, const Gpu& gpu) {
   return id + (gpu.device_node.empty() ? std::to_string(gpu.index) : gpu.device_node);
 }
 
-bool peer_access_is_off(const Topology& topology, const Gpu& a, const Gpu& b) {
-  return std::ranges::any_of(topology.description().observations, [&](const Observation& seen) {
-    return seen.sign == Sign::peer_access_off && ((seen.part == a.part && seen.other == b.part) ||
-                                                  (seen.part == b.part && seen.other == a.part));
-  });
-}
-
 SeenGpu describe_gpu(const Topology& topology, const Gpu& gpu) {
   SeenGpu seen{id_on_node(topology, gpu),
                gpu.index,
@@ -36,7 +30,7 @@ SeenGpu describe_gpu(const Topology& topology, const Gpu& gpu) {
                topology.part(topology.root_of(gpu.part)).cpus};
   for (const Gpu& other : topology.gpus()) {
     const bool sliced = gpu.slice == Slice::mig || other.slice == Slice::mig;
-    if (&other != &gpu && (sliced || peer_access_is_off(topology, gpu, other))) {
+    if (&other != &gpu && (sliced || peer_access_seen_off(topology, gpu, other))) {
       seen.no_access_to.push_back(id_on_node(topology, other));
     }
   }

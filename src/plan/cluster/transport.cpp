@@ -3,17 +3,11 @@
 #include <array>
 
 #include "gputopo/cluster.hpp"
+#include "plan/cluster/peer_access.hpp"
 #include "util/collections.hpp"
 
 namespace gputopo {
 namespace {
-
-bool peer_access_seen_off(const Topology& topology, const Gpu& a, const Gpu& b) {
-  return std::ranges::any_of(topology.description().observations, [&](const Observation& seen) {
-    return seen.sign == Sign::peer_access_off && ((seen.part == a.part && seen.other == b.part) ||
-                                                  (seen.part == b.part && seen.other == a.part));
-  });
-}
 
 // NCCL relays by two peer copies, so the ends need no access to each other.
 bool peer_copies_work(const Topology& topology, const Gpu& from, const Gpu& to,
@@ -51,6 +45,13 @@ Transport transport_in_node(const NodeKind& kind, const Gpu& from, const Gpu& to
 }
 
 }  // namespace
+
+bool peer_access_seen_off(const Topology& topology, const Gpu& a, const Gpu& b) {
+  return std::ranges::any_of(topology.description().observations, [&](const Observation& seen) {
+    return seen.sign == Sign::peer_access_off && ((seen.part == a.part && seen.other == b.part) ||
+                                                  (seen.part == b.part && seen.other == a.part));
+  });
+}
 
 std::string_view name_of(Transport transport) {
   return std::array{"unknown", "self", "peer", "shared-memory", "network"}.at(

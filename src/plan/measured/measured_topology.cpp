@@ -12,7 +12,6 @@
 namespace gputopo {
 namespace {
 
-constexpr std::string_view measured_mark = "rates between GPUs are measured: ";
 constexpr double dead_rate = 0.001;  // a link cannot have the rate 0
 
 using PartPair = std::pair<PartId, PartId>;
@@ -24,7 +23,7 @@ std::string source_note(const Measurement& measurement, const MeasuredMatrix& ma
   facts.emplace_back(matrix.bidirectional ? "both ways at once" : "one way");
   if (matrix.concurrent) facts.emplace_back("several pairs at once");
   if (matrix.peer_access == false) facts.emplace_back("without peer access");
-  return std::string(measured_mark) + join(facts, ", ");
+  return "rates between GPUs are measured: " + join(facts, ", ");
 }
 
 // The measured GPUs with their ids. Each pair has a link, whose rate is replaced later.
@@ -196,10 +195,8 @@ class RateFitter {
   // No link's rate can show that one pair alone is slow, and a ring prefers any GPU link to PCIe.
   std::string unexplained_slowness(const Topology& fitted, const Gpu& from, const Gpu& to,
                                    const PairFigure& found) const {
-    Route route = fitted.route(from, to);
-    if (route.kind == PathKind::relay || !found.path.on_fabric()) {
-      route = fitted.host_route(from.part, to.part);
-    }
+    const Route route = found.path.on_fabric() ? fitted.copy_route(from, to)
+                                               : fitted.host_route(from.part, to.part);
     const double by_links = route.peak.value_or(Rate{}).gbps;
     const double by_host = fitted.host_route(from.part, to.part).peak.value_or(Rate{}).gbps;
     const bool under_pcie = route.kind == PathKind::direct && *found.gbps < by_host / 4;
@@ -251,6 +248,7 @@ Topology measured_topology(const Measurement& measurement, const std::optional<T
       constexpr std::string_view peaks = "ring peaks";
       if (contains(note, peaks)) note.replace(note.find(peaks), peaks.size(), "ring rates");
     }
+    fitted.measured = true;
     fitted.notes.insert(fitted.notes.begin(), source_note(measurement, matrix));
     return Topology(std::move(fitted));
   } catch (const InputError& error) {
@@ -258,8 +256,6 @@ Topology measured_topology(const Measurement& measurement, const std::optional<T
   }
 }
 
-bool is_measured(const Topology& topology) {
-  return !topology.notes().empty() && topology.notes().front().starts_with(measured_mark);
-}
+bool is_measured(const Topology& topology) { return topology.description().measured; }
 
 }  // namespace gputopo
