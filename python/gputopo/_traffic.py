@@ -179,7 +179,7 @@ def explore(
     nodes: int = 1,
     *,
     gpus: Iterable[int] | None = None,
-    add: Iterable[tuple[Machine, int]] = (),
+    add: str | Iterable[str | tuple[Machine, int]] = (),
     without: str | Iterable[str] = (),
     rank: int | None = None,
     sizes: Sizes = "8:8G:8",
@@ -188,14 +188,14 @@ def explore(
 ) -> Exploration:
     """Finds the rings and trees of `nodes` like nodes, and predicts the speed of collectives.
 
-    `gpus` are the job's on each of them, and `add` appends `(machine, count)` of other kinds.
+    `gpus` are the job's on each of them, and `add` appends other kinds, each as
+    `(machine, count)` or `"dgx-a100:2"`.
     `without` fails parts, such as `gpu:3`, `nic:mlx5_0` or `link:0-3`, with `@NODE` for one node.
     `sizes` are bytes, or text such as `"1M,1G"` or `"1M:1G:4"`. By default all collectives are
     predicted.
     """
     kinds = [(planning_topology(topology, measured), _values.whole("nodes", nodes))]
-    for machine, count in add:
-        kinds.append((with_gpus(machine)._handle, _values.whole("a count in add", count)))
+    kinds += map(_added_kind, _values.listed(add))
     failures = [_failure(str(part)) for part in _values.listed(without)]
     cluster = _core.cluster(kinds, _values.some_indices(gpus), failures)
     rank = _values.whole_or_none("rank", rank, 0)
@@ -212,6 +212,16 @@ def explore(
         rank=found.get("rank"),
         _cluster=cluster,
     )
+
+
+def _added_kind(kind: Any) -> tuple[_core.Topology, int]:
+    pair = _values.listed(kind)
+    if isinstance(kind, str):
+        source, _, count = kind.rpartition(":")
+        pair = [source, int(count)] if source and count.isdecimal() else []
+    if len(pair) != 2:
+        raise InputError(f"add holds {kind!r}; give [('dgx-a100', 2)] or 'dgx-a100:2'")
+    return with_gpus(pair[0])._handle, _values.whole("a count in add", pair[1])
 
 
 def _failure(text: str) -> tuple[str, int | None]:

@@ -173,3 +173,9 @@ def test_a_verdict_is_false_until_its_faults_are_waived():
     with pytest.warns(gputopo.GputopoWarning, match="typo") as warnings:
         assert gputopo.check("dgx1-v100", expect="dgx-h100", waive=[*failed, "typo"])
     assert warnings[0].filename == __file__
+
+
+def test_added_nodes_may_be_written_as_for_the_command():
+    assert gputopo.explore("dgx-h100", add="dgx-a100:2").ranks == 24
+    with pytest.raises(gputopo.InputError, match="add holds 'dgx-a100'"):
+        gputopo.explore("dgx-h100", add=("dgx-a100", 2))
