@@ -137,7 +137,7 @@ std::vector<Finding> Fleet::State::compare_odd(const FleetNode& node,
       "it is unlike the {} nodes like {}: {}", size_of(nearest), first_of(nearest).source,
       own == theirs ? "it has as many of each part, but their places, speeds or states differ"
                     : fmt::format("it has {}, where they have {}", own, theirs));
-  odd.next_step = "Compare the two with 'gputopo show -t', or waive this if it is meant to differ.";
+  odd.next_step = "compare the two with 'gputopo show -t', or waive this if it is meant to differ";
   // A known good machine is a surer measure than the majority.
   if (expected) differences.clear();
   for (Finding& difference : differences) {
@@ -165,7 +165,7 @@ std::vector<Finding> Fleet::State::compare(const FleetNode& node,
   } else {
     finding.status = Status::warn;
     finding.message = "no two nodes are alike; this one has " + groups[group].description;
-    finding.next_step = "Name a known good machine with --expect.";
+    finding.next_step = "name a known good machine with --expect";
   }
   return {finding};
 }
@@ -180,7 +180,13 @@ Fleet::~Fleet() = default;
 void Fleet::add(const NodeEvidence& node) {
   State& state = *state_;
   std::vector<Finding> found = check_node(node);
-  if (state.expected) append_findings(found, check_against(node, *state.expected));
+  if (state.expected) {
+    // It only asks for an expected machine, whose own rule now gives the verdict.
+    std::erase_if(found, [](const Finding& each) {
+      return each.id == "gpu-count" && each.status == Status::unchecked;
+    });
+    append_findings(found, check_against(node, *state.expected));
+  }
   if (state.nodes.empty()) state.of_first_node = found;
 
   const auto [place, is_new] =
@@ -208,7 +214,7 @@ void Fleet::add_unreadable(const std::string& source, const std::string& reason)
                         .status = Status::unchecked,
                         .source = source,
                         .message = reason,
-                        .next_step = "Save it again with 'gputopo capture'."};
+                        .next_step = "save it again with 'gputopo capture'"};
   state_->nodes.push_back({.source = source, .findings = {finding}});
 }
 

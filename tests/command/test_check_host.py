@@ -11,7 +11,15 @@ GUEST = "processor\t: 0\nflags\t\t: fpu hypervisor sse\n"
 
 @pytest.fixture
 def machine(tmp_path):
-    return three_gpu_machine(tmp_path / "root")
+    made = three_gpu_machine(tmp_path / "root")
+    set_slot(made, 16)
+    return made
+
+
+def set_slot(machine, lanes):
+    """That of GPU 2, which idles."""
+    machine.write(machine.folders["80:01.0"], max_link_width=lanes, current_link_width=lanes)
+    set_link(machine, "81:00.0", 2.5, lanes)
 
 
 @pytest.fixture
@@ -54,15 +62,42 @@ def nccl_xml(links, bridge='vendor="0x1000" device="0xc030"', inside=""):
     return f'<system version="1"><cpu numaid="0" affinity="ff">{cards}</cpu></system>'
 
 
-def test_idle_links_are_unchecked_and_a_narrow_slot_only_warns(check, machine):
-    set_link(machine, "81:00.0", 2.5, 8)
+def test_idle_links_are_unchecked(check, machine):
     found = check(env=machine.env)
     assert having("fail", found) == []
     assert found["pcie-width"]["status"] == "pass"
     assert found["pcie-speed"]["status"] == "unchecked"
     assert "GPUs 0-2" in found["pcie-speed"]["message"]
-    assert found["pcie-slot:gpu2"]["status"] == "warn"
-    assert "gen4 x8" in found["pcie-slot:gpu2"]["message"]
+
+
+@pytest.mark.parametrize(("lanes", "status"), [(12, "warn"), (8, "fail"), (1, "fail")])
+def test_a_narrow_slot_fails_at_60_percent_of_its_like(check, machine, lanes, status):
+    set_slot(machine, lanes)
+    found = check(env=machine.env)
+    assert found["pcie-width"]["status"] == "pass"
+    assert found["pcie-slot:gpu2"]["status"] == status
+    assert f"gen4 x{lanes} by its slot" in found["pcie-slot:gpu2"]["message"]
+
+
+def test_slots_that_are_all_narrow_only_warn(check, machine):
+    set_slot(machine, 8)
+    for port, gpu in ("02:00.0", "03:00.0"), ("02:01.0", "04:00.0"):
+        machine.write(machine.folders[port], max_link_width=8, current_link_width=8)
+        set_link(machine, gpu, 2.5, 8)
+    found = check(env=machine.env)
+    assert having("fail", found) == []
+    assert [found[f"pcie-slot:gpu{gpu}"]["status"] for gpu in range(3)] == ["warn"] * 3
+
+
+@pytest.mark.parametrize(("speed", "warned"), [("16 GT/s", []), ("8 GT/s", ["pcie-slot:gpu0"])])
+def test_the_link_inside_an_amd_card_is_no_measure_for_its_slot(check, speed, warned):
+    text = (
+        '<system version="2"><cpu numaid="0" affinity="ff"><pci busid="0000:10:00.0" '
+        f'class="0x060400" link_speed="{speed}" link_width="16"><pci busid="0000:12:00.0" '
+        'class="0x038000" vendor="0x1002" link_speed="32 GT/s" link_width="16">'
+        '<gpu dev="0" gcn="gfx90a" rank="0"/></pci></pci></cpu></system>'
+    )
+    assert having("warn", check("-", stdin=text)) == warned
 
 
 @pytest.mark.parametrize(
@@ -185,7 +220,7 @@ def test_a_capture_gives_the_live_findings(gputopo, check, machine):
     ]
 
 
-@pytest.mark.parametrize("name", ["cube-mesh", "nvswitch", "grace", "power9", "pcie", "vm", "mig"])
+@pytest.mark.parametrize("name", ["cube-mesh", "nvswitch", "grace", "power9", "vm", "mig"])
 def test_healthy_nvidia_machines_do_not_fail(check, nvml, name):
     assert having("fail", check(env=nvml(name))) == []
 
@@ -194,7 +229,7 @@ def test_nvml_answers_where_sysfs_is_silent(gputopo, check, nvml):
     saved = json.loads(gputopo("capture", "-o", "-", env=nvml("pcie")).stdout)
     saved["nvml"]["gpus"][0]["pcie"]["width"] = 4
     found = check("-", stdin=json.dumps(saved))
-    assert having("fail", found) == ["pcie-width:gpu0"]
+    assert having("fail", found) == ["pcie-slot:gpu1", "pcie-width:gpu0"]
     assert "gen3 x16" in found["pcie-slot:gpu1"]["message"]
 
 

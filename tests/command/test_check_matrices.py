@@ -1,6 +1,7 @@
-"""`check --measured` on real machines' matrices."""
+"""`check --measured` on matrices, most of them from real machines."""
 
 import pytest
+from made_results import matrix, results
 
 FOLDERS = ["nvbandwidth", "p2pBandwidthLatencyTest", "rocm-bandwidth-test", "transferbench"]
 SLOW_GPUS = {
@@ -46,3 +47,27 @@ def test_no_other_file_fails(gputopo, corpus, folder):
 def test_healthy_results_pass_against_their_machine(gputopo, corpus, name, machine):
     findings = gputopo.json("check", machine, "--measured", corpus / name)["findings"]
     assert [each["status"] for each in findings if each["id"] == "measured-speed"] == ["pass"]
+
+
+@pytest.mark.parametrize("nothing", [None, 0])
+def test_pairs_with_no_figure_either_way_are_listed_as_unchecked(gputopo, tmp_path, nothing):
+    def findings(*gaps):
+        figures = matrix(4, lambda *pair: nothing if pair in gaps else 20)
+        printed = gputopo.json("check", "--measured", results(tmp_path / "r.json", figures))
+        return {each["id"]: each for each in printed["findings"]}
+
+    assert "measured-missing" not in findings((0, 3))
+    missing = findings((0, 3), (3, 0))["measured-missing"]
+    assert missing["status"] == "unchecked"
+    assert "1 pair: 0-3" in missing["message"]
+
+
+@pytest.mark.parametrize(
+    ("last", "name", "status"),
+    [(250, "measured-total", "pass"), (120, "measured-total:gpu2", "warn")],
+)
+def test_a_low_sum_over_all_peers_warns(gputopo, tmp_path, last, name, status):
+    totals = [{"name": "all to one", "gpus": [0, 1, 2], "values": [260, 262, last]}]
+    file = results(tmp_path / "r.json", totals=totals)
+    findings = gputopo.json("check", "--measured", file)["findings"]
+    assert [each["status"] for each in findings if each["id"] == name] == [status]

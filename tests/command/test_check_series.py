@@ -126,3 +126,14 @@ def test_pair_is_judged_against_the_slowest_path_it_may_have_taken(judge, rate, 
 def test_real_runs(judge, corpus, file, words, verdict):
     [found] = judge(corpus / f"{file}.txt", *words.split(), status=int(verdict == "fail"))
     assert found["status"] == verdict
+
+
+def test_a_sweep_of_other_gpus_is_not_held_against_the_machine(judge, tmp_path):
+    slow = [collective([20, 20, 20])]
+    file = results(tmp_path / "a100.json", series=slow, software={"GPU": "A100-SXM4-40GB"})
+    assert [each["status"] for each in judge(file, "dgx-h100")] == ["unchecked"]
+    assert [each["status"] for each in judge(file, "perlmutter", status=1)] == ["fail"]
+
+
+def test_our_own_sweeps_are_judged_once_by_their_matrices(judge, fixtures):
+    assert judge(fixtures / "h200-vm/measured-sweep.json") == []

@@ -139,7 +139,7 @@ def test_what_a_source_does_not_record_is_unchecked(check):
 
 @pytest.mark.parametrize(
     "machine",
-    ["cube-mesh", "nvswitch", "a100", "grace", "power9", "pcie", "vm", "mig", "forbidden-gpu"],
+    ["cube-mesh", "nvswitch", "a100", "grace", "power9", "vm", "mig", "forbidden-gpu"],
 )
 def test_a_healthy_driver_has_no_fault(check, nvml, machine):
     assert not having(check(env=nvml(machine)), "fail")
@@ -166,7 +166,8 @@ def test_gpus_that_a_container_hides_are_not_missing(check, nvml):
     ],
 )
 def test_what_the_driver_saw_is_judged(check, nvml, machine, id, status):
-    assert check(env=nvml(machine), fails=status == "fail")[id]["status"] == status
+    findings = check("--waive", "pcie-slot", env=nvml(machine), fails=status == "fail")
+    assert findings[id]["status"] == status
 
 
 def test_a_lost_gpu_fails_and_its_peers_do_not(check, nvml):
@@ -204,3 +205,93 @@ def test_real_links_that_point_at_their_own_gpu_fail(check, corpus):
 )
 def test_a_real_machine_matches_its_catalog_entry(check, corpus, file, name):
     assert not having(check(corpus / file, "--expect", name), "fail")
+
+
+def test_a_node_of_another_generation_fails_by_its_model_and_not_by_its_links(check):
+    findings = check("dgx1-v100", "--expect", "dgx-h100", fails=True)
+    assert having(findings, "fail") == ["expect-model:gpus0-7"]
+    assert findings["expect-link"]["status"] == "unchecked"
+    assert "expect-model:gpus0-7" in check("dgx-h100", "--expect", "dgx-a100", fails=True)
+
+
+def test_a_variant_of_the_expected_generation_only_warns(check, gputopo):
+    machine = exported(gputopo, "dgx-b200")
+    for gpu in machine["hosts"][0]["gpus"]:
+        gpu["arch"] = "sm_103"
+    findings = check("-", "--expect", "dgx-b200", stdin=json.dumps(machine))
+    assert findings["expect-model:gpus0-7"]["status"] == "warn"
+    assert findings["expect-link"]["status"] == "pass"
+
+
+def test_an_expected_machine_settles_the_count_of_gpus(check):
+    assert check("dgx2")["gpu-count"]["status"] == "unchecked"
+    assert "gpu-count" not in check("dgx2", "--expect", "dgx2")
+
+
+def test_a_file_with_too_few_gpus_is_said_to_be_perhaps_partial(check):
+    findings = check("perlmutter", "--expect", "dgx-a100", fails=True)
+    assert "may be a dump" in findings["expect-gpus"]["message"]
+
+
+def test_a_live_node_fails_without_the_expected_ports(check, nvml):
+    findings = check("--expect", "dgx1-v100", env=nvml("cube-mesh"), fails=True)
+    assert having(findings, "fail") == ["expect-nics"]
+
+
+def test_no_lost_gpu_is_ruled_out_where_the_pci_bus_cannot_be_seen(check, nvml):
+    assert check(env=nvml("cube-mesh"))["gpu-unreachable"]["status"] == "pass"
+    assert check(env=nvml("a100"))["gpu-unreachable"]["status"] == "unchecked"
+
+
+@pytest.mark.parametrize(
+    ("model", "gpus", "warned"),
+    [
+        ("NVIDIA H200", 2, ["link-count:gpus0-1"]),
+        ("MI300X", 2, ["link-count:gpus0-1"]),
+        ("NVIDIA H200", 1, []),
+        ("NVIDIA H200 NVL", 2, []),
+        ("A100-PCIe-80GB", 2, []),
+    ],
+)
+def test_baseboard_gpus_with_no_link_at_all_warn(check, model, gpus, warned):
+    listed = [{"index": index, "parent": "numa0", "model": model} for index in range(gpus)]
+    hosts = [{"numa": [{"numa": 0}], "gpus": listed}]
+    text = json.dumps({"format": "gputopo-topology", "version": 1, "hosts": hosts})
+    assert having(check("-", stdin=text), "warn") == warned
+
+
+def test_another_model_of_the_expected_architecture_warns(check, fixtures):
+    findings = check(fixtures / "h200-vm/capture.json", "--expect", "dgx-h100", fails=True)
+    assert findings["expect-model:gpu0"]["status"] == "warn"
+    assert "may be a dump" not in findings["expect-gpus"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("packages", "name", "status"),
+    [
+        ([0, 0, 1, 1], "nic-near", "pass"),
+        ([0, 1], "nic-near:gpu0", "warn"),
+        ([None] * 2, "nic-near:gpu0", "warn"),
+        ([None] * 4, "nic-near", "unchecked"),
+    ],
+)
+def test_a_nic_is_far_only_where_the_source_suggests_another_socket(check, packages, name, status):
+    host = {
+        "numa": [
+            {"numa": numa} | ({} if package is None else {"package": package})
+            for numa, package in enumerate(packages)
+        ],
+        "gpus": [{"index": 0, "parent": "numa0"}],
+        "nics": [{"name": "mlx5_0", "kind": "infiniband", "parent": "numa1"}],
+    }
+    text = json.dumps({"format": "gputopo-topology", "version": 1, "hosts": [host]})
+    assert check("-", stdin=text)[name]["status"] == status
+
+
+def test_next_steps_are_written_as_messages_are(check):
+    steps = [
+        each["next_step"]
+        for each in check("perlmutter", "--expect", "dgx-a100", fails=True).values()
+    ]
+    assert any(steps)
+    assert all(step[0].islower() and not step.endswith(".") for step in steps if step)

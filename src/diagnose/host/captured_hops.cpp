@@ -196,14 +196,23 @@ void check_hop_speed(Context& context, const Hop& hop) {
   }
 }
 
-void check_hop_slot(Context& context, const Hop& hop) {
+void check_hop_slot(Context& context, const Hop& hop, const std::vector<Hop>& hops) {
   const PcieMode best = hop.best();
   if (best == *hop.card || carries_its_ports(hop, best)) return;
-  blame_hop(context, hop, "pcie-slot", Status::warn,
-            fmt::format("is held to {} by its slot, of the {} that it could do; a narrow or older "
+  PcieMode widest = best;
+  for (const Hop& other : hops) {
+    if (hop.is_like(other) && other.best().peak() > widest.peak()) widest = other.best();
+  }
+  const bool serves_jobs = std::ranges::any_of(
+      hop.below, [](const Device* device) { return device->is_gpu() || device->rdma; });
+  const bool grave = serves_jobs && best.peak() <= failing_share * widest.peak();
+  blame_hop(context, hop, "pcie-slot", grave ? Status::fail : Status::warn,
+            fmt::format("is held to {} by its slot, of the {} that {}; a narrow or older "
                         "slot is no fault of the link",
-                        mode_text(best), mode_text(*hop.card)),
-            "use a wider or newer slot, or look at the slot's settings in the firmware");
+                        mode_text(best), mode_text(grave ? widest : *hop.card),
+                        grave ? "its like has" : "it could do"),
+            "use a wider or newer slot, or look at the slot's settings in the firmware; waive this "
+            "if the board is built so");
 }
 
 void sum_up_hops(Context& context, const std::vector<Hop>& hops) {
@@ -248,7 +257,7 @@ void check_captured_hops(Context& context) {
     check_hop_width(context, hop, hops);
     if (hop.below.front()->hidden) continue;
     check_hop_speed(context, hop);
-    check_hop_slot(context, hop);
+    check_hop_slot(context, hop, hops);
   }
   sum_up_hops(context, hops);
 }

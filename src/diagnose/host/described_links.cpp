@@ -104,7 +104,11 @@ void check_against_need(Context& context, PartId id, const DescribedLink& link) 
     if (link.rate() >= 0.9 * first.port_rate) return;
     evidence = fmt::format("below the {} GB/s of the NIC's port", figure(first.port_rate));
   } else if (link.is_switch()) {
-    const auto& own = context.topology.part(first.part).pcie;
+    std::optional<PcieMode> own = context.topology.part(first.part).pcie;
+    // Behind the switch on an AMD card, the GPU's link reads faster than the card's connector is.
+    const Gpu& gpu = context.topology.gpu(first.gpus.front());
+    const GpuModel* family = gpu.vendor == Vendor::amd ? find_gpu_family(gpu.arch) : nullptr;
+    if (own && family && family->pcie.peak() < own->peak()) own = family->pcie;
     if (!own || link.rate() > failing_share * own->peak()) return;
     evidence = fmt::format("below the {} of {}'s own link", mode_text(*own), first.label);
   } else {

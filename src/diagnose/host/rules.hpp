@@ -4,13 +4,12 @@
 #include <string_view>
 #include <vector>
 
+#include "diagnose/failing_share.hpp"
 #include "discover/capture_data.hpp"
 #include "gputopo/check.hpp"
 
 namespace gputopo::host_rules {
 
-/// A part at this share of its like, or less, fails.
-inline constexpr double failing_share = 0.6;
 inline constexpr const char* ask_for_capture =
     "run 'gputopo check' on the node, or check a file from 'gputopo capture'";
 

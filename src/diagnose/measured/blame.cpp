@@ -2,7 +2,10 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <queue>
 #include <tuple>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "diagnose/measured/samples.hpp"
 #include "util/collections.hpp"
@@ -21,11 +24,14 @@ struct Candidate {
   int users = 0;
 };
 
-std::vector<int> gpus_under(const Topology& topology, PartId top) {
-  std::vector<int> gpus;
+// By part.
+using GpusUnder = std::vector<std::vector<int>>;
+
+GpusUnder gpus_under(const Topology& topology) {
+  GpusUnder gpus(topology.parts().size());
   for (const Gpu& gpu : topology.gpus()) {
     for (std::optional<PartId> at = gpu.part; at; at = topology.part(*at).parent) {
-      if (*at == top) gpus.push_back(gpu.index);
+      gpus[*at].push_back(gpu.index);
     }
   }
   return gpus;
@@ -37,11 +43,11 @@ Suspect pair_suspect(SuspectKind kind, int a, int b) {
   return {kind, fmt::format("{}{}-{}", noun, a, b), fmt::format("{} {}-{}", noun, a, b), {a, b}};
 }
 
-Suspect link_suspect(const Topology& topology, const Link& link) {
+Suspect link_suspect(const Topology& topology, const GpusUnder& under, const Link& link) {
   const Part& a = topology.part(link.a);
   const Part& b = topology.part(link.b);
-  const auto below_a = gpus_under(topology, link.a);
-  const auto below_b = gpus_under(topology, link.b);
+  const auto& below_a = under[link.a];
+  const auto& below_b = under[link.b];
   const bool gpu_a = a.kind == PartKind::gpu && !below_a.empty();
   const bool gpu_b = b.kind == PartKind::gpu && !below_b.empty();
   if (gpu_a && gpu_b) return pair_suspect(SuspectKind::link, below_a[0], below_b[0]);
@@ -72,16 +78,16 @@ Suspect endpoint_suspect(const Endpoint& end) {
 // It explains only itself, so every bad sample has a culprit.
 Suspect own_suspect(const Sample& sample) {
   if (sample.local || sample.with_host()) {
-    const Endpoint& end = sample.from.id.empty() ? sample.to : sample.from;
+    const Endpoint& end = sample.from->id.empty() ? *sample.to : *sample.from;
     if (!end.id.empty()) return endpoint_suspect(end);
     return {SuspectKind::socket, "host", "host memory"};
   }
-  if (sample.from.gpu && sample.to.gpu) {
-    return pair_suspect(SuspectKind::pair, *sample.from.gpu, *sample.to.gpu);
+  if (sample.from->gpu && sample.to->gpu) {
+    return pair_suspect(SuspectKind::pair, *sample.from->gpu, *sample.to->gpu);
   }
-  const bool ordered = sample.from.id < sample.to.id;
-  const Endpoint& a = ordered ? sample.from : sample.to;
-  const Endpoint& b = ordered ? sample.to : sample.from;
+  const bool ordered = sample.from->id < sample.to->id;
+  const Endpoint& a = ordered ? *sample.from : *sample.to;
+  const Endpoint& b = ordered ? *sample.to : *sample.from;
   return {SuspectKind::pair, a.id + "-" + b.id, fmt::format("{} with {}", a.name, b.name)};
 }
 
@@ -103,22 +109,28 @@ class Lineup {
  public:
   explicit Lineup(const Topology* topology) {
     if (!topology) return;
-    for (const Link& link : topology->links()) links_.push_back(link_suspect(*topology, link));
+    const GpusUnder under = gpus_under(*topology);
+    for (const Link& link : topology->links())
+      links_.push_back(link_suspect(*topology, under, link));
   }
 
   void add(const Sample& sample) {
-    const Suspect own = own_suspect(sample);
-    if (sample.is_bad()) candidate(own).explains.push_back(&sample);
+    if (sample.is_bad()) candidate(own_suspect(sample)).explains.push_back(&sample);
     if (sample.local) return;
-    if (!sample.from.id.empty()) use(endpoint_suspect(sample.from), sample, true);
-    if (!sample.to.id.empty()) use(endpoint_suspect(sample.to), sample, false);
+    if (!sample.from->id.empty()) use(endpoint_suspect(*sample.from), sample, true);
+    if (!sample.to->id.empty()) use(endpoint_suspect(*sample.to), sample, false);
     // What is slower than its like has a cause of its own, even on a node that is slow throughout.
     if (!sample.is_bad() || sample.basis == Basis::route) {
       use({SuspectKind::node, "node", "the whole node"}, sample, true);
     }
     if (!sample.path) return;
     for (const Step step : sample.path->route.steps) {
-      use(on_node(links_[step.link], sample.node), sample, step.forward);
+      const Suspect& link = links_[step.link];
+      if (sample.node.empty()) {
+        use(link, sample, step.forward);
+      } else {
+        use(on_node(link, sample.node), sample, step.forward);
+      }
     }
   }
 
@@ -140,7 +152,6 @@ class Lineup {
 
  private:
   static Suspect on_node(Suspect part, const std::string& node) {
-    if (node.empty()) return part;
     part.id += "@" + printable(node);
     part.name += " of " + printable(node);
     return part;
@@ -161,14 +172,64 @@ class Lineup {
   std::map<std::pair<SuspectKind, std::string>, Candidate> candidates_;
 };
 
-// Among parts that explain as much, a wire before a pair or a GPU, and then the least used.
-bool is_likelier(const Candidate& a, const Candidate& b) {
-  const auto order = [](const Candidate& each) {
-    return std::tuple(-count_of(each.explains), std::max(each.part.kind, SuspectKind::socket),
-                      each.users, each.part.kind);
-  };
-  return order(a) < order(b);
-}
+// Picks the likeliest candidate, time after time. What a candidate explains only shrinks, so it is
+// brought up to date only when it comes to the top.
+class GreedyCover {
+ public:
+  explicit GreedyCover(std::vector<Candidate> candidates) : candidates_(std::move(candidates)) {
+    for (int at = 0; at < count_of(candidates_); ++at) {
+      queue_.push(rank_of(at));
+      if (candidates_[at].part.kind > SuspectKind::socket) continue;
+      for (const Sample* sample : candidates_[at].explains) wires_of_[sample].push_back(at);
+    }
+  }
+
+  std::optional<Culprit> next() {
+    while (!queue_.empty()) {
+      const Rank top = queue_.top();
+      queue_.pop();
+      const int at = std::get<4>(top);
+      if (unexplained(at).empty()) continue;
+      if (rank_of(at) == top) return convict(at);
+      queue_.push(rank_of(at));
+    }
+    return std::nullopt;
+  }
+
+ private:
+  using Rank = std::tuple<int, SuspectKind, int, SuspectKind, int>;
+
+  // Among parts that explain as much, a wire before a pair or a GPU, and then the least used.
+  Rank rank_of(int at) const {
+    const Candidate& each = candidates_[at];
+    return {-count_of(each.explains), std::max(each.part.kind, SuspectKind::socket), each.users,
+            each.part.kind, at};
+  }
+
+  const Samples& unexplained(int at) {
+    Samples& samples = candidates_[at].explains;
+    std::erase_if(samples, [&](const Sample* sample) { return explained_.contains(sample); });
+    return samples;
+  }
+
+  Culprit convict(int at) {
+    const Candidate& best = candidates_[at];
+    Culprit culprit{best.part, best.explains};
+    for (const int other : wires_of_[best.explains.front()]) {
+      if (other != at && candidates_[other].users == best.users &&
+          unexplained(other) == best.explains) {
+        culprit.lookalikes.push_back(candidates_[other].part);
+      }
+    }
+    explained_.insert(best.explains.begin(), best.explains.end());
+    return culprit;
+  }
+
+  std::vector<Candidate> candidates_;
+  std::priority_queue<Rank, std::vector<Rank>, std::greater<>> queue_;
+  std::unordered_map<const Sample*, std::vector<int>> wires_of_;
+  std::unordered_set<const Sample*> explained_;
+};
 
 }  // namespace
 
@@ -178,25 +239,9 @@ std::vector<Culprit> blame(const std::vector<Sample>& samples, const Topology* t
   for (const Sample& sample : samples) {
     if (sample.status != Status::unchecked) lineup.add(sample);
   }
-  std::vector<Candidate> candidates = lineup.uncleared();
+  GreedyCover cover(lineup.uncleared());
   std::vector<Culprit> culprits;
-  while (!candidates.empty()) {
-    const Candidate& best = *std::min_element(candidates.begin(), candidates.end(), is_likelier);
-    Culprit culprit{best.part, best.explains};
-    for (const Candidate& other : candidates) {
-      if (&other != &best && other.part.kind <= SuspectKind::socket && other.users == best.users &&
-          other.explains == best.explains) {
-        culprit.lookalikes.push_back(other.part);
-      }
-    }
-    for (Candidate& other : candidates) {
-      std::erase_if(other.explains, [&](const Sample* sample) {
-        return std::binary_search(culprit.samples.begin(), culprit.samples.end(), sample);
-      });
-    }
-    std::erase_if(candidates, [](const Candidate& each) { return each.explains.empty(); });
-    culprits.push_back(std::move(culprit));
-  }
+  while (auto culprit = cover.next()) culprits.push_back(std::move(*culprit));
   return culprits;
 }
 

@@ -4,8 +4,10 @@
 #include <map>
 #include <tuple>
 
+#include "diagnose/measured/missing_pairs.hpp"
 #include "diagnose/measured/samples.hpp"
 #include "diagnose/measured/series.hpp"
+#include "diagnose/measured/totals.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
 
@@ -13,7 +15,23 @@ namespace gputopo {
 namespace measured {
 namespace {
 
-using Findings = std::vector<Finding>;
+// Keeps one finding an id, the gravest.
+class Findings {
+ public:
+  void add(Finding finding) {
+    const auto [known, is_new] = position_of_id_.try_emplace(finding.id, all_.size());
+    if (is_new) {
+      all_.push_back(std::move(finding));
+    } else if (finding.status > all_[known->second].status) {
+      all_[known->second] = std::move(finding);
+    }
+  }
+  const std::vector<Finding>& all() const { return all_; }
+
+ private:
+  std::vector<Finding> all_;
+  std::map<std::string, std::size_t> position_of_id_;
+};
 
 struct FaultRule {
   Outcome outcome;
@@ -33,24 +51,14 @@ constexpr std::array fault_rules{
 };
 
 std::string ends_of(const Sample& sample) {
-  if (sample.local) return "within " + sample.from.name;
-  return fmt::format("from {} to {}", sample.from.name, sample.to.name);
+  if (sample.local) return "within " + sample.from->name;
+  return fmt::format("from {} to {}", sample.from->name, sample.to->name);
 }
 
 Finding finding_on(const Culprit& culprit, const std::string& rule) {
   Finding finding{.id = rule + ":" + culprit.part.id, .gpus = culprit.part.gpus};
   if (culprit.part.kind != SuspectKind::node) finding.part = culprit.part.name;
   return finding;
-}
-
-// Keeps one finding a part, the worst.
-void add_once(Finding finding, Findings& findings) {
-  const auto same = std::ranges::find(findings, finding.id, &Finding::id);
-  if (same == findings.end()) {
-    findings.push_back(std::move(finding));
-  } else if (finding.status > same->status) {
-    *same = std::move(finding);
-  }
 }
 
 void add_faults(const FaultRule& rule, const std::vector<Sample>& all, const Topology* topology,
@@ -73,7 +81,7 @@ void add_faults(const FaultRule& rule, const std::vector<Sample>& all, const Top
                                   ends_of(first), in_quotes(first.matrix->name));
     if (!first.cell->detail.empty()) finding.message += ": " + printable(first.cell->detail);
     finding.next_step = rule.next_step;
-    add_once(std::move(finding), findings);
+    findings.add(std::move(finding));
   }
 }
 
@@ -152,7 +160,7 @@ void set_aside_busy(const Measurement& measurement, std::vector<Sample>& samples
                     Findings& findings) {
   std::map<int, bool> busy;
   for (Sample& sample : samples) {
-    for (const std::optional<int>& gpu : {sample.from.gpu, sample.to.gpu}) {
+    for (const std::optional<int>& gpu : {sample.from->gpu, sample.to->gpu}) {
       if (!gpu) continue;
       if (!busy.contains(*gpu)) busy[*gpu] = was_busy(*gpu, measurement);
       if (busy[*gpu]) sample.speed = 0;
@@ -160,11 +168,11 @@ void set_aside_busy(const Measurement& measurement, std::vector<Sample>& samples
   }
   for (const auto& [gpu, is_busy] : busy) {
     if (!is_busy) continue;
-    findings.push_back({.id = fmt::format("measured-busy:gpu{}", gpu),
-                        .part = fmt::format("GPU {}", gpu),
-                        .message = fmt::format(
-                            "GPU {} was busy with another process, so its figures are void", gpu),
-                        .next_step = "measure again when it is idle"});
+    findings.add({.id = fmt::format("measured-busy:gpu{}", gpu),
+                  .part = fmt::format("GPU {}", gpu),
+                  .message = fmt::format(
+                      "GPU {} was busy with another process, so its figures are void", gpu),
+                  .next_step = "measure again when it is idle"});
   }
 }
 
@@ -174,14 +182,13 @@ void set_aside_over_peak(std::vector<Sample>& samples, Findings& findings) {
   for (Sample& sample : samples) {
     const auto peak = sample.known_peak();
     if (!peak || sample.speed <= timing_slack * *peak) continue;
-    add_once({.id = "measured-over-peak",
-              .status = Status::warn,
-              .message = fmt::format("{} GB/s {} in {} is over that route's peak of {}, so the "
-                                     "topology is wrong for these results",
-                                     figure(sample.speed), ends_of(sample),
-                                     in_quotes(sample.matrix->name), figure(*peak)),
-              .next_step = "give the topology of the machine that was measured"},
-             findings);
+    findings.add({.id = "measured-over-peak",
+                  .status = Status::warn,
+                  .message = fmt::format("{} GB/s {} in {} is over that route's peak of {}, so the "
+                                         "topology is wrong for these results",
+                                         figure(sample.speed), ends_of(sample),
+                                         in_quotes(sample.matrix->name), figure(*peak)),
+                  .next_step = "give the topology of the machine that was measured"});
     sample.speed = 0;
   }
 }
@@ -196,17 +203,20 @@ bool judge_speeds(std::vector<Sample>& samples, const Topology* topology, Findin
   for (const auto& [matrix, group] : by_matrix) {
     if (topology) used_peaks |= judge_by_route(group, *topology);
     judge_outliers(group);
-    if (auto slow = slow_throughout(group)) add_once(std::move(*slow), findings);
+    if (auto slow = slow_throughout(group)) findings.add(std::move(*slow));
   }
-  for (const Culprit& culprit : blame(samples, topology))
-    add_once(speed_finding(culprit), findings);
+  for (const Culprit& culprit : blame(samples, topology)) findings.add(speed_finding(culprit));
   return used_peaks;
 }
 
-Findings check_matrices(const Measurement& measurement, const Topology* topology) {
+std::vector<Finding> check_matrices(const Measurement& measurement, const Topology* topology) {
+  std::size_t cells = 0;
+  for (const auto& matrix : measurement.matrices)
+    cells += matrix.rows.size() * matrix.columns.size();
   std::vector<Sample> samples;
+  samples.reserve(cells);
   for (const MeasuredMatrix& matrix : measurement.matrices) {
-    for (Sample& sample : samples_of(matrix, topology)) samples.push_back(std::move(sample));
+    add_samples(matrix, topology, samples);
   }
   Findings findings;
   for (const FaultRule& rule : fault_rules) add_faults(rule, samples, topology, findings);
@@ -216,15 +226,15 @@ Findings check_matrices(const Measurement& measurement, const Topology* topology
 
   const auto passed = std::ranges::count(samples, Status::pass, &Sample::status);
   const auto is_alarm = [](const Finding& finding) { return finding.status >= Status::warn; };
-  if (passed > 0 && std::ranges::none_of(findings, is_alarm)) {
-    findings.push_back({.id = "measured-speed",
-                        .status = Status::pass,
-                        .message = fmt::format("no part is slow against its {}, in {}",
-                                               used_peaks ? "route or its like" : "like",
-                                               counted(passed, "figure"))});
+  if (passed > 0 && std::ranges::none_of(findings.all(), is_alarm)) {
+    findings.add({.id = "measured-speed",
+                  .status = Status::pass,
+                  .message = fmt::format("no part is slow against its {}, in {}",
+                                         used_peaks ? "route or its like" : "like",
+                                         counted(passed, "figure"))});
   }
   if (!used_peaks) {
-    findings.push_back(
+    findings.add(
         {.id = "measured-route",
          .message = topology ? "no figure is of a large copy, run alone, on a GPU's route with a "
                                "known peak, so none is judged against its route"
@@ -233,7 +243,8 @@ Findings check_matrices(const Measurement& measurement, const Topology* topology
                           ? "measure messages of 32 MiB or more, with a topology that has rates"
                           : "give the topology of the machine that was measured"});
   }
-  return findings;
+  if (auto missing = missing_pairs(measurement)) findings.add(std::move(*missing));
+  return findings.all();
 }
 
 }  // namespace
@@ -247,6 +258,8 @@ std::vector<Finding> check_measurement(const Measurement& measurement,
     const auto more = measured::check_matrices(measurement, topology ? &*topology : nullptr);
     findings.insert(findings.begin(), more.begin(), more.end());
   }
+  for (Finding& finding : measured::check_totals(measurement.totals))
+    findings.push_back(std::move(finding));
   for (Finding& finding : findings) {
     if (finding.source.empty()) finding.source = measurement.name;
   }

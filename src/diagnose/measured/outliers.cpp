@@ -15,14 +15,14 @@
 namespace gputopo::measured {
 namespace {
 
-using Side = Endpoint Sample::*;
+using Side = std::shared_ptr<const Endpoint> Sample::*;
 /// Each end's samples, the fastest first.
 using Profiles = std::map<std::string, SampleGroup>;
 
 Profiles profiles_of(const SampleGroup& samples, Side side) {
   Profiles profiles;
   for (Sample* sample : samples) {
-    if (!(sample->*side).id.empty()) profiles[(sample->*side).id].push_back(sample);
+    if (!(sample->*side)->id.empty()) profiles[(sample->*side)->id].push_back(sample);
   }
   for (auto& [id, own] : profiles) {
     std::stable_sort(own.begin(), own.end(), [](auto* a, auto* b) { return a->speed > b->speed; });
@@ -41,18 +41,18 @@ double slot_floor(const Endpoint& end) { return std::max(2.0, slot_peak(end).val
 
 // An older or narrower card than the rest, which gets what its own link allows.
 bool is_lesser_card(const Sample& best, Side side, const Profiles& profiles) {
-  const auto own = slot_peak(best.*side);
+  const auto own = slot_peak(*(best.*side));
   return own && best.speed > *own / 2 && std::ranges::any_of(profiles, [&](const auto& other) {
-           return slot_peak(other.second.front()->*side) > own;
+           return slot_peak(*(other.second.front()->*side)) > own;
          });
 }
 
 // The fast GPUs may be the only bridged ones: two of them, or four NVL cards.
 bool may_lack_a_bridge(const Sample& best, Side side, int fast_ends) {
   if (best.with_host() || best.across_hosts || !best.has_peer_access()) return false;
-  const std::string model = lower((best.*side).model);
+  const std::string model = lower((best.*side)->model);
   if (contains(model, "sxm")) return false;
-  if (can_fill_links(*best.matrix) && best.speed < slot_floor(best.*side)) return false;
+  if (can_fill_links(*best.matrix) && best.speed < slot_floor(*(best.*side))) return false;
   return fast_ends <= (contains(model, "nvl") ? 4 : 2);
 }
 
@@ -69,7 +69,7 @@ void judge_slow_ends(const SampleGroup& samples, Side side) {
   }
   std::vector<double> rest;
   for (Sample* sample : samples) {
-    if (slow.contains(sample->from.id) || slow.contains(sample->to.id)) continue;
+    if (slow.contains(sample->from->id) || slow.contains(sample->to->id)) continue;
     rest.push_back(sample->speed);
     if (sample->status == Status::unchecked) sample->status = Status::pass;
   }
@@ -98,9 +98,9 @@ void judge_odd_pairs(const SampleGroup& samples) {
   std::set<std::string> touched;
   SampleGroup odd;
   for (Sample* sample : samples) {
-    ends.insert({sample->from.id, sample->to.id});
+    ends.insert({sample->from->id, sample->to->id});
     if (sample->speed <= failing_share * usual) {
-      touched.insert({sample->from.id, sample->to.id});
+      touched.insert({sample->from->id, sample->to->id});
       odd.push_back(sample);
     } else if (sample->speed < 0.8 * usual || sample->speed > 1.25 * usual) {
       return;
@@ -135,7 +135,7 @@ void judge_profiles(const SampleGroup& samples) {
       for (const auto& [sample, usual] : shortfalls) doubt(*sample, usual);
     } else if (short_of.size() == 2) {
       for (Sample* sample : profiles.at(id)) {
-        if (short_of.contains(sample->to.id)) doubt(*sample, shortfalls.front().second);
+        if (short_of.contains(sample->to->id)) doubt(*sample, shortfalls.front().second);
       }
     }
   }
@@ -163,11 +163,11 @@ void judge_outliers(const SampleGroup& samples) {
 std::optional<Finding> slow_throughout(const SampleGroup& samples) {
   const Sample* best = nullptr;
   for (const Sample* sample : samples) {
-    if (sample->across_hosts || !(sample->from.gpu || sample->to.gpu)) continue;
+    if (sample->across_hosts || !(sample->from->gpu || sample->to->gpu)) continue;
     if (!best || sample->speed > best->speed) best = sample;
   }
   if (!best || best->known_peak() || !can_fill_links(*best->matrix)) return std::nullopt;
-  const Endpoint& gpu = best->from.gpu ? best->from : best->to;
+  const Endpoint& gpu = best->from->gpu ? *best->from : *best->to;
   const bool misses_nvlink = !best->with_host() && best->has_peer_access() &&
                              contains(lower(gpu.model), "sxm") && best->speed < slot_peak(gpu);
   if (!misses_nvlink && best->speed >= slot_floor(gpu)) return std::nullopt;
@@ -177,7 +177,7 @@ std::optional<Finding> slow_throughout(const SampleGroup& samples) {
       .message = fmt::format("no copy in {} passes {} GB/s, which is slow for {}",
                              in_quotes(best->matrix->name), figure(best->speed),
                              misses_nvlink ? "GPUs with NVLink" : "a GPU in a full PCIe slot"),
-      .next_step = misses_nvlink ? "check the links with `nvidia-smi nvlink -s`"
+      .next_step = misses_nvlink ? "check the links with 'nvidia-smi nvlink -s'"
                                  : "check each slot's width and speed under load, and any risers"};
 }
 

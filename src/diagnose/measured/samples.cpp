@@ -22,6 +22,16 @@ Endpoint endpoint_of(const End& end, EndKind kind, const Gpu* gpu, bool file_num
   return {fmt::format("gpu{}", index), fmt::format("GPU {}", index), index, model};
 }
 
+auto endpoints_of(const std::vector<End>& ends, EndKind kind, const std::vector<const Gpu*>& gpus,
+                  bool file_numbers) {
+  std::vector<std::shared_ptr<const Endpoint>> endpoints;
+  for (int at = 0; at < count_of(ends); ++at) {
+    endpoints.push_back(
+        std::make_shared<Endpoint>(endpoint_of(ends[at], kind, gpus[at], file_numbers)));
+  }
+  return endpoints;
+}
+
 bool spans_hosts(const MeasuredMatrix& matrix) {
   const auto elsewhere = [&](const End& end) { return on_different_hosts(end, matrix.rows[0]); };
   return std::ranges::any_of(matrix.rows, elsewhere) ||
@@ -36,7 +46,7 @@ bool tells_the_path(const Sample& sample, const Route& route, const Gpu* from, c
 
 double speed_of(const Sample& sample) {
   const double value = sample.cell->value.value_or(0);
-  const bool host_only = sample.from.id.empty() && sample.to.id.empty();
+  const bool host_only = sample.from->id.empty() && sample.to->id.empty();
   if (sample.local || host_only || sample.cell->outcome != Outcome::measured || value <= 0) {
     return 0;
   }
@@ -45,8 +55,9 @@ double speed_of(const Sample& sample) {
 
 }  // namespace
 
-std::vector<Sample> samples_of(const MeasuredMatrix& matrix, const Topology* topology) {
-  if (matrix.rows.empty() || matrix.columns.empty()) return {};
+void add_samples(const MeasuredMatrix& matrix, const Topology* topology,
+                 std::vector<Sample>& samples) {
+  if (matrix.rows.empty() || matrix.columns.empty()) return;
   MatchedEnds gpus{std::vector<const Gpu*>(matrix.rows.size()),
                    std::vector<const Gpu*>(matrix.columns.size())};
   std::vector<std::vector<CellPeak>> peaks;
@@ -55,17 +66,16 @@ std::vector<Sample> samples_of(const MeasuredMatrix& matrix, const Topology* top
     peaks = cell_peaks(matrix, *topology);
   }
   const bool repeated = topology && topology->hosts().size() < 2 && spans_hosts(matrix);
-  std::vector<Sample> samples;
+  const auto sources = endpoints_of(matrix.rows, matrix.row_kind, gpus.rows, repeated);
+  const auto targets = endpoints_of(matrix.columns, matrix.column_kind, gpus.columns, repeated);
   for (int row = 0; row < count_of(matrix.rows); ++row) {
     const End& from = matrix.rows[row];
     for (int column = 0; column < count_of(matrix.columns); ++column) {
       const End& to = matrix.columns[column];
-      Sample sample{&matrix, &matrix.cells.at(row).at(column),
-                    endpoint_of(from, matrix.row_kind, gpus.rows[row], repeated),
-                    endpoint_of(to, matrix.column_kind, gpus.columns[column], repeated)};
+      Sample sample{&matrix, &matrix.cells.at(row).at(column), sources[row], targets[column]};
       if (sample.cell->outcome == Outcome::missing) continue;
       sample.across_hosts = on_different_hosts(from, to);
-      sample.local = sample.from.name == sample.to.name && !sample.across_hosts;
+      sample.local = sample.from->name == sample.to->name && !sample.across_hosts;
       sample.speed = speed_of(sample);
       if (repeated) sample.node = from.host.empty() ? to.host : from.host;
       if (topology && !sample.local &&
@@ -75,7 +85,6 @@ std::vector<Sample> samples_of(const MeasuredMatrix& matrix, const Topology* top
       samples.push_back(std::move(sample));
     }
   }
-  return samples;
 }
 
 // The tools that do not print their size copy 64 MiB or more by default.

@@ -1,16 +1,15 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "diagnose/failing_share.hpp"
 #include "gputopo/check.hpp"
 
 /// The stages of judging matrices: cells become samples, samples get verdicts, parts get the blame.
 namespace gputopo::measured {
-
-/// A figure at this share of its reference, or less, fails.
-constexpr double failing_share = 0.6;
 
 /// A GPU or a rank. Host memory has no id.
 struct Endpoint {
@@ -25,8 +24,8 @@ enum class Basis { like, route };
 struct Sample {
   const MeasuredMatrix* matrix = nullptr;
   const Cell* cell = nullptr;
-  Endpoint from;
-  Endpoint to;
+  std::shared_ptr<const Endpoint> from;  ///< Shared by its row, since cells can number a million.
+  std::shared_ptr<const Endpoint> to;
   /// Set where the topology tells how the data travels.
   std::optional<CellPeak> path;
   std::string node;  ///< Set where one node's topology stands for several.
@@ -42,7 +41,7 @@ struct Sample {
 
   bool is_bad() const { return status >= Status::warn; }
   bool is_latency() const { return matrix->unit != Unit::gbps; }
-  bool with_host() const { return from.id.empty() || to.id.empty(); }
+  bool with_host() const { return from->id.empty() || to->id.empty(); }
   bool on_fabric() const { return path && path->route.on_fabric(); }
   bool has_peer_access() const {
     return matrix->peer_access.value_or(true) && cell->peer_access.value_or(true);
@@ -56,8 +55,9 @@ struct Sample {
 
 using SampleGroup = std::vector<Sample*>;
 
-/// Every cell that ran. Throws InputError if the results are of another machine.
-std::vector<Sample> samples_of(const MeasuredMatrix& matrix, const Topology* topology);
+/// One for each cell that ran. Throws InputError if the results are of another machine.
+void add_samples(const MeasuredMatrix& matrix, const Topology* topology,
+                 std::vector<Sample>& samples);
 
 /// Whether its messages are large enough, and alone enough, to fill a link.
 bool can_fill_links(const MeasuredMatrix& matrix);

@@ -6,7 +6,10 @@
 #include <cctype>
 #include <map>
 
+#include "diagnose/failing_share.hpp"
+#include "gputopo/gpu_models.hpp"
 #include "plan/predict/series_prediction.hpp"
+#include "util/collections.hpp"
 #include "util/sizes.hpp"
 #include "util/text.hpp"
 
@@ -19,7 +22,6 @@ constexpr std::int64_t large_collective_bytes = std::int64_t{128} << 20;
 constexpr std::int64_t large_pair_bytes = std::int64_t{1} << 20;
 constexpr std::size_t sweep_sizes_judged = 3;
 
-constexpr double sweep_fails_at = 0.6;
 constexpr double sweep_warns_at = 0.7;
 constexpr double sweep_is_foreign_at = 2;
 
@@ -35,7 +37,7 @@ struct SweepVerdict {
 };
 
 Status status_of_sweep_share(double share) {
-  if (share <= sweep_fails_at) return Status::fail;
+  if (share <= failing_share) return Status::fail;
   return share <= sweep_warns_at ? Status::warn : Status::pass;
 }
 
@@ -103,7 +105,7 @@ SweepVerdict judge_collective_sweep(const Series& series, const Topology* topolo
           series.nodes > 1
               ? "run it with NCCL_DEBUG=INFO, and see that it uses the fast network (not "
                 "NET/Socket) and GPUDirect RDMA; then run it on each node alone"
-              : "run `gputopo check` and `gputopo measure` on the node to find the slow link"};
+              : "run 'gputopo check' and 'gputopo measure' on the node to find the slow link"};
 }
 
 struct PairPath {
@@ -152,7 +154,7 @@ SweepVerdict judge_pair_sweep(const Series& series, const Topology* topology) {
   const std::size_t at = typical_sweep_size(sizes, rate_at);
   const std::string evidence = sweep_evidence(series, at);
   const std::string mend = "see that MPI uses the fast network, not TCP, and is GPU-aware";
-  const bool slow_anywhere = rate_at(at) <= sweep_fails_at * shared_memory_gbps;
+  const bool slow_anywhere = rate_at(at) <= failing_share * shared_memory_gbps;
   const auto path = topology ? pair_path_of(series, *topology) : std::nullopt;
   if (!path) {
     if (slow_anywhere) {
@@ -180,6 +182,34 @@ SweepVerdict judge_sweep(const Series& series, const Topology* topology) {
                                    : judge_collective_sweep(series, topology);
 }
 
+// A sweep has no rows to match with GPUs, but its header may name their model.
+std::optional<SweepVerdict> sweep_of_other_gpus(const Measurement& measurement,
+                                                const Topology& topology) {
+  const auto named = measurement.software.find("GPU");
+  const GpuModel* ran_on =
+      named == measurement.software.end() ? nullptr : find_gpu_model(named->second);
+  const auto may_be_it = [&](const Gpu& gpu) {
+    const GpuModel* model = find_gpu_model(gpu.model);
+    return !model || model->arch == ran_on->arch;
+  };
+  if (!ran_on || topology.gpus().empty() || std::ranges::any_of(topology.gpus(), may_be_it))
+    return std::nullopt;
+  return SweepVerdict{
+      Status::unchecked,
+      fmt::format("the results are of {}, but {} has {}, so they are not judged", ran_on->name,
+                  printable(topology.name()), printable(topology.gpus().front().model)),
+      "name the machine that it ran on as the source"};
+}
+
+// Our own sweeps only line up the matrices of each size, which are judged cell by cell.
+bool repeats_matrices(const Series& series, const Measurement& measurement) {
+  return series.collective.empty() &&
+         std::ranges::any_of(measurement.matrices, [&](const MeasuredMatrix& matrix) {
+           return !matrix.name.empty() && series.name.starts_with(matrix.name) &&
+                  has(series.bytes, matrix.bytes);
+         });
+}
+
 // `all-reduce, 8 ranks` gives `all-reduce-8-ranks`.
 std::string sweep_id_part(const Series& series) {
   std::string name = lower(series.name);
@@ -194,6 +224,7 @@ std::string sweep_id_part(const Series& series) {
 std::vector<Finding> check_series(const Measurement& measurement, const MeasuredCheck& options) {
   const auto& topology = options.topology ? options.topology : measurement.topology;
   std::vector<Finding> findings;
+  const auto foreign = topology ? sweep_of_other_gpus(measurement, *topology) : std::nullopt;
   std::map<std::string, int> runs;
   for (Series series : measurement.series) {
     std::string part = sweep_id_part(series);
@@ -208,10 +239,12 @@ std::vector<Finding> check_series(const Measurement& measurement, const Measured
     };
     if (series.wrong_bytes) {
       add("wrong-bytes", {Status::fail, series.name + " delivered wrong data",
-                          "keep jobs off these nodes, and run `gputopo measure` on each"});
+                          "keep jobs off these nodes, and run 'gputopo measure' on each"});
     }
+    if (repeats_matrices(series, measurement)) continue;
     if (!series.nodes) series.nodes = options.nodes;
-    SweepVerdict verdict = judge_sweep(series, topology ? &*topology : nullptr);
+    SweepVerdict verdict =
+        foreign ? *foreign : judge_sweep(series, topology ? &*topology : nullptr);
     if (options.nodes && options.nodes != series.nodes) {
       verdict.message += fmt::format(" (The file lists {}, so --nodes is not used.)",
                                      counted(series.nodes.value_or(0), "node"));

@@ -6,7 +6,7 @@
 
 namespace gputopo {
 
-/// At least one finding for each sweep over message size, such as those of nccl-tests and osu_bw.
+/// Judges sweeps over message size, such as those of nccl-tests and osu_bw.
 std::vector<Finding> check_series(const Measurement& measurement, const MeasuredCheck& options);
 
 }  // namespace gputopo

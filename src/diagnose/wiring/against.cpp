@@ -4,15 +4,18 @@
 
 #include <array>
 #include <functional>
+#include <set>
 
 #include "diagnose/wiring/match.hpp"
 #include "diagnose/wiring/rules.hpp"
+#include "gputopo/gpu_models.hpp"
 #include "util/text.hpp"
 
 namespace gputopo::wiring {
 namespace {
 
 constexpr int every_host = -1;
+constexpr const char* source_advice = "see that --expect names the right machine";
 
 // One host of a topology.
 struct Side {
@@ -81,15 +84,59 @@ void expect_gpus(const Comparison& sides, Verdicts& verdicts) {
       "{} has {}, where {} expected", sides.host.part.empty() ? "the node" : sides.host.part,
       counted(found, "GPU"), fmt::format("{} {}", wanted, wanted == 1 ? "is" : "are"));
   if (found > wanted) {
-    verdicts.add(Status::warn, sides.host, counts, "See that --expect names the right machine.");
+    verdicts.add(Status::warn, sides.host, counts, source_advice);
   } else if (found + sides.node.hidden_gpus() >= wanted) {
     verdicts.add(Status::unchecked, sides.host, counts + "; the rest are hidden from this check",
-                 "Check from outside the container or job, with every GPU in view.");
+                 hidden_advice);
   } else {
-    verdicts.add(Status::fail, sides.host, counts + absent_gpus(sides),
-                 "Look for the GPU with 'lspci' and in 'dmesg'. A dump made inside a job may show "
-                 "only the job's GPUs.");
+    const bool may_be_partial = !sides.node.evidence.capture;
+    verdicts.add(
+        Status::fail, sides.host,
+        counts + absent_gpus(sides) +
+            (may_be_partial ? "; the source may be a dump that shows only a job's GPUs" : ""),
+        fmt::format("{}look for the GPU with 'lspci' and in 'dmesg'",
+                    may_be_partial ? "run 'gputopo check' on the whole node; if it agrees, " : ""));
   }
+}
+
+// The last character tells steppings and variants apart, as in gfx940 and gfx942 or sm_100 and
+// sm_103.
+bool is_other_generation(const Device& device, const Side& expected) {
+  const auto generation = [](const Device* each) {
+    return std::string_view(each->gpu->arch).substr(0, each->gpu->arch.size() - 1);
+  };
+  const auto differs = [&](const Device* other) {
+    return !generation(other).empty() && generation(other) != generation(&device);
+  };
+  return !generation(&device).empty() && !expected.gpus.empty() &&
+         std::ranges::all_of(expected.gpus, differs);
+}
+
+// Its links and ports then differ by design, and blaming them would send someone to reseat them.
+bool is_other_machine(const Comparison& sides) {
+  return !sides.found.gpus.empty() &&
+         std::ranges::all_of(sides.found.gpus, [&](const Device* device) {
+           return is_other_generation(*device, sides.expected);
+         });
+}
+
+// Such as an H200 for an H100, which share their architecture.
+void expect_model_names(const Comparison& sides, Verdicts& verdicts) {
+  std::set<const GpuModel*> wanted;
+  for (const Device* device : sides.expected.gpus)
+    wanted.insert(find_gpu_model(device->gpu->model));
+  if (wanted.contains(nullptr)) return;
+  DeviceGroup odd;
+  for (const Device* device : sides.found.gpus) {
+    const GpuModel* model = find_gpu_model(device->gpu->model);
+    if (model && !wanted.contains(model)) odd.push_back(device);
+  }
+  if (odd.empty()) return;
+  verdicts.add(Status::warn, blame(odd),
+               fmt::format("the model of {} is {}, where {} is expected", blame(odd).part,
+                           printable(odd.front()->gpu->model),
+                           printable(sides.expected.gpus.front()->gpu->model)),
+               source_advice);
 }
 
 void expect_models(const Comparison& sides, Verdicts& verdicts) {
@@ -104,12 +151,14 @@ void expect_models(const Comparison& sides, Verdicts& verdicts) {
     const auto same = [&](const Device* other) { return other->gpu->arch == device->gpu->arch; };
     if (std::ranges::none_of(sides.expected.gpus, same)) odd.push_back(device);
   }
-  if (odd.empty()) return;
-  verdicts.add(Status::warn, blame(odd),
+  if (odd.empty()) return expect_model_names(sides, verdicts);
+  const bool sure = std::ranges::any_of(
+      odd, [&](const Device* device) { return is_other_generation(*device, sides.expected); });
+  verdicts.add(sure ? Status::fail : Status::warn, blame(odd),
                fmt::format("the architecture of {} is {}, where {} is expected", blame(odd).part,
                            printable(odd.front()->gpu->arch),
                            printable(sides.expected.gpus.front()->gpu->arch)),
-               "See that --expect names the right machine.");
+               source_advice);
 }
 
 LinkCounts link_counts(const Side& side, bool presence_only, bool with_cpu_links) {
@@ -232,8 +281,9 @@ void expect_nics(const Comparison& sides, Verdicts& verdicts) {
   }
   if (found >= wanted) return;
   // A catalog machine's optional storage ports have assumed speeds.
-  const auto needed = std::ranges::count_if(
+  auto needed = std::ranges::count_if(
       sides.expected.ports, [](const Nic* nic) { return !nic->peak || has_known_speed(*nic); });
+  if (needed == 0) needed = wanted;  // They cannot all be optional.
   // A dump lists only the ports that its job used, so a large gap in one proves no fault.
   const bool sure =
       found < needed ? lists_all || 2 * found > needed : found > needed && found + 1 == wanted;
@@ -241,8 +291,8 @@ void expect_nics(const Comparison& sides, Verdicts& verdicts) {
                fmt::format("{} has {} of the {} expected{}",
                            sides.host.part.empty() ? "the node" : sides.host.part, found,
                            counted(wanted, "working RDMA port"), absent_ports(sides)),
-               "Look for the NIC with 'lspci' and 'ibstat'. A dump may list only the ports that "
-               "its job used.");
+               "look for the NIC with 'lspci' and 'ibstat'; a dump may list only the ports that "
+               "its job used");
 }
 
 // Pairs the ports off in order of speed, since their names may differ.
@@ -265,7 +315,7 @@ void expect_nic_speeds(const Comparison& sides, Verdicts& verdicts) {
     verdicts.add(same_network && share <= failing_share ? Status::fail : Status::warn, blamed,
                  fmt::format("{} runs at {} GB/s, where {} is expected", blamed.part,
                              figure(found[i]->peak->gbps), figure(wanted[i]->peak->gbps)),
-                 "See 'ibstat' or 'ethtool', then the cable and the switch port.");
+                 port_advice);
   }
 }
 
@@ -296,10 +346,11 @@ std::vector<Finding> check_against(const NodeEvidence& node, const Topology& exp
     std::string_view name;
     void (*compare)(const Comparison&, Verdicts&);
     const char* passed;
+    bool needs_same_model = true;
   };
   static constexpr std::array rules{
-      Rule{"expect-gpus", expect_gpus, "every host has the expected number of GPUs"},
-      Rule{"expect-model", expect_models, "every GPU has the expected architecture"},
+      Rule{"expect-model", expect_models, "every GPU has the expected architecture", false},
+      Rule{"expect-gpus", expect_gpus, "every host has the expected number of GPUs", false},
       Rule{"expect-link", expect_links, "every expected link is there"},
       Rule{"expect-nics", expect_nics, "every host has the expected number of RDMA ports"},
       Rule{"expect-nic-speed", expect_nic_speeds, "the ports have the expected speeds"},
@@ -310,14 +361,20 @@ std::vector<Finding> check_against(const NodeEvidence& node, const Topology& exp
   std::vector<Finding> findings;
   for (const Rule& rule : rules) {
     Verdicts verdicts(subject, rule.name, findings);
-    for (const Comparison& sides : pairs) rule.compare(sides, verdicts);
+    for (const Comparison& sides : pairs) {
+      if (rule.needs_same_model && is_other_machine(sides)) {
+        verdicts.add(Status::unchecked, {}, "a machine with other GPUs is no measure for this one");
+      } else {
+        rule.compare(sides, verdicts);
+      }
+    }
     verdicts.else_pass(rule.passed);
   }
   if (pairs.size() > 1 && pairs.size() < expected.hosts().size()) {
     Verdicts(subject, "expect-hosts", findings)
         .add(Status::warn, {},
              fmt::format("the source shows {} hosts of {}", pairs.size(), expected.hosts().size()),
-             "If it should show them all, look for the hosts that are missing.");
+             "if it should show them all, look for the hosts that are missing");
   }
   return findings;
 }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "diagnose/wiring/rules.hpp"
+#include "discover/sysfs.hpp"
 #include "util/text.hpp"
 
 namespace gputopo::wiring {
@@ -14,18 +15,27 @@ Blame blame_if_known(const Device* device) { return device ? blame(*device) : Bl
 
 std::string subject_of(const Device* device) { return device ? blame(*device).part : "a GPU"; }
 
+// A sandbox may pass the driver through, and show no PCI device at all.
+bool sees_pci_bus(const Node& node) {
+  return std::ranges::any_of(node.devices.all(), [&](const Device& device) {
+    const auto& address = node.topology.part(device.gpu->part).bus_id;
+    return node.evidence.capture && address &&
+           pci_id_at(node.evidence.capture->data().sysfs, *address).vendor != 0;
+  });
+}
+
 }  // namespace
 
 void check_gpu_count(const Node& node, Verdicts& verdicts) {
   if (const int hidden = node.hidden_gpus(); hidden > 0) {
     verdicts.else_unchecked(
         fmt::format("a cgroup or container hides {} from this check", counted(hidden, "GPU")),
-        "Check from outside the container or job, with every GPU in view.");
+        hidden_advice);
     return;
   }
   if (node.devices.all().empty()) {
     verdicts.add(Status::warn, {}, "no GPU is found",
-                 "If the node should have some, look for them with 'lspci', and give --expect.");
+                 "if the node should have some, look for them with 'lspci', and give --expect");
   }
   for (const DeviceGroup& group : node.devices.siblings()) {
     const bool linked = group.front()->switch_links > 0 || group.front()->peers > 1;
@@ -50,14 +60,19 @@ void check_unreachable_gpus(const Node& node, Verdicts& verdicts) {
     std::erase(blamed.key, ',');
     if (const Device* device = node.devices.at(seen->part)) blamed = blame(*device);
     verdicts.add(Status::fail, blamed, "the driver cannot reach a GPU that is there: " + name,
-                 "See whether the driver is loaded, and look for Xid or amdgpu errors in 'dmesg'. "
-                 "A GPU that fell off the bus needs a reboot.");
+                 "see whether the driver is loaded, and look for Xid or amdgpu errors in 'dmesg'; "
+                 "a GPU that fell off the bus needs a reboot");
   }
   if (!node.evidence.capture) {
     verdicts.else_unchecked("the source does not set the PCI bus beside the driver's GPUs",
                             live_advice);
   }
   if (node.devices.all().empty()) verdicts.else_unchecked("no GPU is in view");
+  if (!sees_pci_bus(node)) {
+    verdicts.else_unchecked(
+        "sysfs shows none of the GPUs on the PCI bus, so a lost one would not show either",
+        hidden_advice);
+  }
   verdicts.else_pass(fmt::format("{} in view, and none on the PCI bus is lost",
                                  counted(count_of(node.devices.all()), "GPU")));
 }
@@ -70,8 +85,8 @@ void check_link_errors(const Node& node, Verdicts& verdicts) {
     verdicts.add(Status::warn, device && peer ? blame(*device, *peer) : blame_if_known(device),
                  fmt::format("{} has counted {} ({})", subject_of(device),
                              counted(seen->count, "error"), printable(seen->detail)),
-                 "The counts add up from the driver's start. Check again after 'gputopo measure', "
-                 "and have the link serviced if they grow.");
+                 "the counts add up from the driver's start; check again after 'gputopo measure', "
+                 "and have the link serviced if they grow");
   }
   if (!driver_answered(node, Question::link_errors)) {
     verdicts.else_unchecked("the source lacks the error counters of some or all GPUs", live_advice);
@@ -85,11 +100,11 @@ void check_fabric(const Node& node, Verdicts& verdicts) {
       const Device* device = node.devices.at(seen->part);
       const bool down = sign == Sign::fabric_not_ready;
       const char* fallback = down ? "the fabric is not ready" : "the fabric is degraded";
-      verdicts.add(down ? Status::fail : Status::warn, blame_if_known(device),
-                   fmt::format("{}: {}", subject_of(device),
-                               seen->detail.empty() ? fallback : printable(seen->detail)),
-                   "See 'systemctl status nvidia-fabricmanager' and the Fabric section of "
-                   "'nvidia-smi -q'.");
+      verdicts.add(
+          down ? Status::fail : Status::warn, blame_if_known(device),
+          fmt::format("{}: {}", subject_of(device),
+                      seen->detail.empty() ? fallback : printable(seen->detail)),
+          "see 'systemctl status nvidia-fabricmanager' and the Fabric section of 'nvidia-smi -q'");
     }
   }
   if (driver_answered(node, Question::fabric)) {
@@ -113,15 +128,15 @@ void check_peer_access(const Node& node, Verdicts& verdicts) {
     verdicts.add(Status::fail, blame(*a, *b),
                  fmt::format("GPUs {} and {} are linked, but have no peer access: {}",
                              a->gpu->index, b->gpu->index, why),
-                 "Look for a driver option that turns it off, and see that the fabric is up.");
+                 "look for a driver option that turns it off, and see that the fabric is up");
   }
   for (const auto& [why, pairs] : unlinked) {
     verdicts.add(Status::warn, {},
                  fmt::format("peer access is off for {} on PCIe ({}), so copies pass through host "
                              "memory",
                              counted(count_of(sorted_unique(pairs)), "pair"), why),
-                 "This is by design on GeForce cards and between some CPUs. Otherwise see ACS and "
-                 "the IOMMU.");
+                 "this is by design on GeForce cards and between some CPUs; otherwise see ACS and "
+                 "the IOMMU");
   }
   if (node.devices.all().size() < 2) verdicts.else_unchecked("there is no pair of GPUs");
   if (!driver_answered(node, Question::peer_access)) {

@@ -42,10 +42,19 @@ int most(const DeviceGroup& group, int Device::*field) {
   return highest;
 }
 
+// SXM and OAM modules. The A800 and H800 also come as cards, under the same name.
+bool is_baseboard_module(const Gpu& gpu) {
+  constexpr int hopper_links = 18, oam_links = 6;
+  const GpuModel* model = find_gpu_model(gpu.model);
+  if (contains(gpu.model, "SXM")) return true;
+  if (!model || contains(model->name, "NVL")) return false;
+  return model->link_count >= (model->vendor == Vendor::amd ? oam_links : hopper_links);
+}
+
 // Cards have as many bridges as their owner fitted. A baseboard's links are all meant to be up.
 bool is_on_baseboard(const DeviceGroup& group) {
   return most(group, &Device::switch_links) > 0 || most(group, &Device::cpu_links) > 0 ||
-         most(group, &Device::peers) > 1 || contains(group.front()->gpu->model, "SXM");
+         most(group, &Device::peers) > 1 || is_baseboard_module(*group.front()->gpu);
 }
 
 // Links to a switch or a CPU do not depend on which other GPUs the source shows.
@@ -63,6 +72,19 @@ void compare_own_links(const DeviceGroup& group, int Device::*field, std::string
                              counted(count, "link"), far_end, full),
                  link_advice);
   }
+}
+
+// Siblings that have all lost their links are as even as healthy ones.
+void doubt_unlinked_modules(const DeviceGroup& group, Verdicts& verdicts) {
+  if (most(group, &Device::peer_links) > 0 || most(group, &Device::switch_links) > 0 ||
+      !is_baseboard_module(*group.front()->gpu))
+    return;
+  verdicts.add(
+      Status::warn, blame(group),
+      fmt::format("{} have no link to each other or to a switch, though the {} is built for them",
+                  blame(group).part, printable(group.front()->gpu->model)),
+      "see the links with 'nvidia-smi nvlink -s' or 'amd-smi xgmi', and that the fabric manager "
+      "runs; a virtual machine may be given GPUs without their links");
 }
 
 // What should have equal numbers of links in a mesh: a GPU, or both dies of an MI250, which differ
@@ -131,7 +153,7 @@ void compare_mesh(const Node& node, const DeviceGroup& group, Verdicts& verdicts
   if (node.hidden_gpus() > 0 || !node.observed(Sign::gpu_unreachable).empty() ||
       !knows_all_links(node)) {
     verdicts.add(Status::unchecked, {}, "links to GPUs that are out of view cannot be counted",
-                 "Check from outside the container or job, with every GPU in view.");
+                 hidden_advice);
     return;
   }
   const bool one_gap = counts.size() == 2 && counts[0] == counts[1];
@@ -158,8 +180,8 @@ void check_self_links(const Node& node, Verdicts& verdicts) {
     verdicts.add(Status::fail, blamed,
                  fmt::format("{} has {} pointing at their own GPU, and not at a peer",
                              device ? blamed.part : "a GPU", counted(seen->count, "link")),
-                 "Compare with 'nvidia-smi nvlink -R'. In a virtual machine, ask the provider for "
-                 "a topology file that matches the GPUs' addresses.");
+                 "compare with 'nvidia-smi nvlink -R'; in a virtual machine, ask the provider for "
+                 "a topology file that matches the GPUs' addresses");
   }
   conclude_links(node, verdicts, "no link points at its own GPU");
 }
@@ -185,6 +207,7 @@ void check_link_counts(const Node& node, Verdicts& verdicts) {
     compare_own_links(group, &Device::switch_links, "the NVSwitches", verdicts);
     compare_own_links(group, &Device::cpu_links, "its CPU", verdicts);
     compare_mesh(node, group, verdicts);
+    doubt_unlinked_modules(group, verdicts);
     for (const Device* device : group) totals.push_back(device->links());
   }
   if (lists_links(node) && totals.empty()) {
@@ -249,11 +272,18 @@ void check_link_rates(const Node& node, Verdicts& verdicts) {
     const Device* b = node.devices.at(link.b);
     if (a || b) rated.push_back({a ? a : b, a ? b : nullptr, link.rate->gbps});
   }
+  std::map<const Device*, double> best_of_device, best_of_like;
   for (const Rated& link : rated) {
-    double best = 0;
-    for (const Rated& other : rated) {
-      if (other.gbps > best && other.device->is_like(*link.device)) best = other.gbps;
+    best_of_device[link.device] = std::max(best_of_device[link.device], link.gbps);
+  }
+  for (const auto& [device, own] : best_of_device) {
+    double& best = best_of_like[device] = own;
+    for (const auto& [other, gbps] : best_of_device) {
+      if (gbps > best && other->is_like(*device)) best = gbps;
     }
+  }
+  for (const Rated& link : rated) {
+    const double best = best_of_like.at(link.device);
     if (link.gbps > 0.9 * best) continue;
     const Blame blamed = link.peer ? blame(*link.device, *link.peer) : blame(*link.device);
     verdicts.add(link.gbps <= failing_share * best ? Status::fail : Status::warn, blamed,

@@ -11,10 +11,7 @@
 namespace gputopo::wiring {
 namespace {
 
-constexpr const char* port_advice =
-    "See 'ibstat' or 'ethtool', then the cable and the switch port.";
-
-enum class Nearness { same_switch, same_socket, far };
+enum class Nearness { same_switch, same_socket, unknown, far };
 
 PartId top_below_numa(const Topology& topology, PartId id) {
   for (auto up = topology.part(id).parent; up && topology.part(*up).kind != PartKind::numa;
@@ -28,9 +25,10 @@ Nearness nearness(const Topology& topology, PartId a, PartId b) {
   if (top_below_numa(topology, a) == top_below_numa(topology, b)) return Nearness::same_switch;
   const Part& first = topology.part(topology.root_of(a));
   const Part& second = topology.part(topology.root_of(b));
-  const bool same = &first == &second ||
-                    (first.host == second.host && first.package && first.package == second.package);
-  return same ? Nearness::same_socket : Nearness::far;
+  if (&first == &second) return Nearness::same_socket;
+  if (first.host != second.host) return Nearness::far;
+  if (!first.package || !second.package) return Nearness::unknown;
+  return first.package == second.package ? Nearness::same_socket : Nearness::far;
 }
 
 bool shares_switch_with_gpu(const Node& node, const Nic& nic) {
@@ -141,11 +139,21 @@ void check_nic_nearness(const Node& node, Verdicts& verdicts) {
     by_nearness[nearest].push_back(&device);
   }
   const char* advice =
-      "Look for a NIC that is missing or down. If there is none, keep jobs that "
-      "span nodes on the other GPUs.";
+      "look for a NIC that is missing or down; if there is none, keep jobs that span nodes on the "
+      "other GPUs";
   if (const DeviceGroup& far = by_nearness[Nearness::far]; !far.empty()) {
     verdicts.add(Status::warn, blame(far),
                  fmt::format("no working NIC is on the socket of {}", blame(far).part), advice);
+  }
+  if (const DeviceGroup& apart = by_nearness[Nearness::unknown]; !apart.empty()) {
+    // Two NUMA nodes are most often two sockets. More may be parts of one.
+    const auto numa_nodes = std::ranges::count(node.topology.parts(), PartKind::numa, &Part::kind);
+    const bool likely_far = numa_nodes <= 2 * count_of(node.topology.hosts());
+    verdicts.add(likely_far ? Status::warn : Status::unchecked, likely_far ? blame(apart) : Blame{},
+                 fmt::format("no working NIC is on the NUMA node of {}, and the source does not "
+                             "tell which NUMA nodes share a socket",
+                             blame(apart).part),
+                 likely_far ? advice : live_advice);
   }
   const DeviceGroup& beside = by_nearness[Nearness::same_socket];
   if (!beside.empty() && by_nearness[Nearness::same_switch].size() > beside.size()) {

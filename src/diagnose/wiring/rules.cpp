@@ -52,9 +52,8 @@ int Node::hidden_gpus() const { return count_of(observed(Sign::gpu_hidden)); }
 void Verdicts::add(Status status, Blame blamed, std::string message, std::string next_step) {
   std::string id(rule_);
   if (!blamed.key.empty()) id += ":" + blamed.key;
-  for (std::size_t i = first_; i < findings_.size(); ++i) {
-    Finding& same = findings_[i];
-    if (same.id != id) continue;
+  if (const auto [known, is_new] = position_of_id_.try_emplace(id, findings_.size()); !is_new) {
+    Finding& same = findings_[known->second];
     if (!contains(same.message, message)) same.message += "; " + message;
     if (status > same.status) same.next_step = std::move(next_step);
     same.status = std::max(same.status, status);
@@ -65,11 +64,11 @@ void Verdicts::add(Status status, Blame blamed, std::string message, std::string
 }
 
 void Verdicts::else_pass(std::string evidence) {
-  if (findings_.size() == first_) add(Status::pass, {}, std::move(evidence));
+  if (position_of_id_.empty()) add(Status::pass, {}, std::move(evidence));
 }
 
 void Verdicts::else_unchecked(std::string reason, std::string next_step) {
-  if (findings_.size() == first_) {
+  if (position_of_id_.empty()) {
     add(Status::unchecked, {}, std::move(reason), std::move(next_step));
   }
 }

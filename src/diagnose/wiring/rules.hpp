@@ -1,17 +1,16 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "diagnose/failing_share.hpp"
 #include "diagnose/wiring/devices.hpp"
 #include "gputopo/check.hpp"
 
-/// The rules that need only a topology. docs/check-wiring.md lists them.
+/// The rules that need only a topology. docs/check-rules.md lists them.
 namespace gputopo::wiring {
-
-/// A part at this share of its like, or less, fails.
-constexpr double failing_share = 0.6;
 
 /// What a finding blames. The default is the whole node.
 struct Blame {
@@ -43,7 +42,7 @@ struct Node {
 class Verdicts {
  public:
   Verdicts(const Node& node, std::string_view rule, std::vector<Finding>& findings)
-      : source_(node.evidence.source), rule_(rule), findings_(findings), first_(findings.size()) {}
+      : source_(node.evidence.source), rule_(rule), findings_(findings) {}
 
   void add(Status status, Blame blamed, std::string message, std::string next_step = {});
   /// These two speak for the whole node, and only if the rule has found nothing so far.
@@ -54,14 +53,18 @@ class Verdicts {
   const std::string& source_;
   std::string_view rule_;
   std::vector<Finding>& findings_;
-  std::size_t first_;
+  std::map<std::string, std::size_t> position_of_id_;
 };
 
 inline constexpr const char* link_advice =
-    "See the links with 'nvidia-smi nvlink -s' or 'amd-smi xgmi'. If a reboot does not bring them "
-    "back, have the GPU or its bridge reseated.";
-inline constexpr const char* live_advice = "Run 'gputopo check' on the node itself.";
-inline constexpr const char* expect_advice = "Compare with a good node by --expect.";
+    "see the links with 'nvidia-smi nvlink -s' or 'amd-smi xgmi'; if a reboot does not bring them "
+    "back, have the GPU or its bridge reseated";
+inline constexpr const char* port_advice =
+    "see 'ibstat' or 'ethtool', then the cable and the switch port";
+inline constexpr const char* hidden_advice =
+    "check from outside the container or job, with every GPU in view";
+inline constexpr const char* live_advice = "run 'gputopo check' on the node itself";
+inline constexpr const char* expect_advice = "compare with a good node by --expect";
 
 void check_self_links(const Node& node, Verdicts& verdicts);
 void check_one_sided_links(const Node& node, Verdicts& verdicts);

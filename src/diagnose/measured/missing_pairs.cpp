@@ -1,0 +1,57 @@
+#include "diagnose/measured/missing_pairs.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+#include <tuple>
+
+#include "util/collections.hpp"
+#include "util/text.hpp"
+
+namespace gputopo::measured {
+namespace {
+
+using EndPair = std::tuple<EndKind, int, int>;
+
+// Some tests run each pair one way only, so the direction does not count.
+template <typename Visit>
+void for_each_listed_pair(const Measurement& measurement, Visit visit) {
+  for (const MeasuredMatrix& matrix : measurement.matrices) {
+    if (matrix.row_kind == EndKind::numa || matrix.row_kind != matrix.column_kind) continue;
+    for (int row = 0; row < count_of(matrix.rows); ++row) {
+      for (int column = 0; column < count_of(matrix.columns); ++column) {
+        const auto [low, high] = std::minmax(matrix.rows[row].index, matrix.columns[column].index);
+        const Cell& cell = matrix.cells.at(row).at(column);
+        const bool ran =
+            cell.outcome == Outcome::measured ? cell.value > 0.0 : cell.outcome != Outcome::missing;
+        if (low != high) visit(EndPair{matrix.row_kind, low, high}, ran);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Finding> missing_pairs(const Measurement& measurement) {
+  constexpr std::size_t most_named = 8;
+  std::set<EndPair> missing;
+  for_each_listed_pair(measurement, [&](const EndPair& pair, bool ran) {
+    if (!ran) missing.insert(pair);
+  });
+  for_each_listed_pair(measurement, [&](const EndPair& pair, bool ran) {
+    if (ran) missing.erase(pair);
+  });
+  if (missing.empty()) return std::nullopt;
+  std::vector<std::string> names;
+  for (auto pair = missing.begin(); pair != missing.end() && names.size() < most_named; ++pair) {
+    names.push_back(fmt::format("{}-{}", std::get<1>(*pair), std::get<2>(*pair)));
+  }
+  return Finding{
+      .id = "measured-missing",
+      .message = fmt::format("no test has a figure above 0 for {}: {}{}",
+                             counted(count_of(missing), "pair"), join(names, ", "),
+                             missing.size() > most_named ? " and more" : ""),
+      .next_step = "measure those pairs; if the test did try them, see their peer access"};
+}
+
+}  // namespace gputopo::measured
