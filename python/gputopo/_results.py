@@ -71,6 +71,21 @@ class Series:
         return _values.frame({"bytes": self.bytes, "value": self.values})
 
 
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """A test of each GPU in turn with all the others at once. A value sums over its peers."""
+
+    name: str
+    source: int
+    unit: str
+    gpus: list[int]
+    values: Floats
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """A row for each GPU."""
+        return _values.frame({"gpu": self.gpus, "value": self.values})
+
+
 def _matrix(fields: Any) -> Matrix:
     shape = len(fields["rows"]), len(fields["columns"])
     arrays = {key: _values.floats(fields[key], *shape) for key in ("measured", "peak", "of_peak")}
@@ -96,6 +111,14 @@ class Report:
         return [
             _values.record(Series, fields, values=_values.floats(fields["values"]))
             for fields in self._json["series"]
+        ]
+
+    @cached_property
+    def totals(self) -> list[Totals]:
+        """The tests that give one sum for each GPU, such as nvbandwidth's all-to-one."""
+        return [
+            _values.record(Totals, fields, values=_values.floats(fields["values"]))
+            for fields in self._json["totals"]
         ]
 
     @property

@@ -1,4 +1,5 @@
 import dataclasses
+import json
 import pickle
 import shutil
 from xml.etree import ElementTree
@@ -179,3 +180,11 @@ def test_added_nodes_may_be_written_as_for_the_command():
     assert gputopo.explore("dgx-h100", add="dgx-a100:2").ranks == 24
     with pytest.raises(gputopo.InputError, match="add holds 'dgx-a100'"):
         gputopo.explore("dgx-h100", add=("dgx-a100", 2))
+
+
+def test_sums_over_all_peers_are_kept():
+    totals = [{"name": "all to one", "gpus": [0, 2], "values": [260, None]}]
+    text = json.dumps({"format": "gputopo-measurement", "version": 1, "totals": totals})
+    (found,) = gputopo.parse_measurement(text).totals
+    assert found.gpus == [0, 2]
+    assert_array_equal(found.values, [260, np.nan])
