@@ -40,7 +40,7 @@ def more_kinds(folder: Path) -> None:
 
     compare_commands(
         "{} to {} kinds of node",
-        (20, 200),
+        (50, 500),
         with_added,
         lambda kinds, cost: cost.json()["nodes"] == 4 * kinds - 3,
     )
