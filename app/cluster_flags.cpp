@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include "console.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/failure.hpp"
 #include "measured_flag.hpp"
@@ -37,10 +36,6 @@ NodeKind first_kind(const Arguments& arguments) {
   if (!arguments.has("--gpus")) return kind;
   kind.gpus = arguments.gpu_list("--gpus");
   if (kind.gpus.empty()) throw InputError("--gpus is empty; give a list such as 0,2,4-7");
-  if (const int gpu = kind.gpus.front(); kind.gpus.size() == 1 && gpu > 1 && *nodes == 1) {
-    tell(fmt::format("note: --gpus is a list, so this is GPU {0} alone; {0} GPUs are, say, 0-{1}",
-                     gpu, gpu - 1));
-  }
   return kind;
 }
 

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "cluster_flags.hpp"
 #include "commands/commands.hpp"
 #include "console.hpp"
@@ -9,6 +11,7 @@
 #include "render/graph_report.hpp"
 #include "source.hpp"
 #include "util/files.hpp"
+#include "util/text.hpp"
 
 namespace gputopo::app {
 namespace {
@@ -35,6 +38,14 @@ std::optional<GraphReport> checked_graph(const Cluster& cluster, const Arguments
   } catch (const InputError& error) {
     throw InputError((path == "-" ? "standard input" : printable(path)) + ": " + error.what());
   }
+}
+
+void note_if_list_looks_like_count(const Cluster& cluster, const Arguments& arguments) {
+  const int gpu = cluster.kinds().front().gpus.front();
+  if (cluster.ranks() > 1 || gpu < 2 || parse_int(arguments.text("--gpus")) != gpu) return;
+  tell(
+      fmt::format("note: --gpus is a list, so this is GPU {0} alone; for {0} GPUs give, say, 0-{1}",
+                  gpu, gpu - 1));
 }
 
 int explore(const Arguments& arguments) {
@@ -68,6 +79,7 @@ int explore(const Arguments& arguments) {
   const CollectiveModel model(cluster, rings);
   add_predictions(json, model, request);
   text += format_predictions(model, request);
+  note_if_list_looks_like_count(cluster, arguments);
   print(arguments.has("--json") ? json.dump() : text + format_cluster_notes(cluster, rings));
   return 0;
 }

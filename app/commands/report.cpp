@@ -21,6 +21,7 @@ int report(const Arguments& arguments) {
     const Rendered rendered = render_report(inputs, format, options);
     write_file(path, rendered.content);
     warn_all(rendered.warnings);
+    for (const std::string& note : rendered.notes) tell("note: " + note);
   }
   if (arguments.has("--json")) {
     const std::vector<ReportInput> kept = keep_only(inputs, options.only);

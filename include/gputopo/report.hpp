@@ -35,6 +35,7 @@ enum class ReportFormat { text, coloured_text, svg, png, pdf, csv, html };
 struct Rendered {
   std::string content;
   std::vector<std::string> warnings;
+  std::vector<std::string> notes;  ///< What a picture or a terminal had no room for.
 };
 
 /// Throws InputError if there is nothing to draw, or an input does not fit its topology.

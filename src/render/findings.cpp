@@ -50,6 +50,7 @@ std::string some_sources(const std::vector<std::string>& sources, bool all) {
 struct SharedFinding {
   const Finding* finding = nullptr;
   std::vector<std::string> sources;
+  std::vector<std::string> ids;
 };
 
 // The rarest first, since those are the odd nodes.
@@ -60,22 +61,40 @@ std::vector<SharedFinding> fold_findings(const std::vector<Finding>& findings, W
   for (const Finding& finding : findings) {
     if (!wanted(finding)) continue;
     const auto [place, is_new] = places.try_emplace({finding.id, finding.message}, folded.size());
-    if (is_new) folded.push_back({&finding, {}});
+    if (is_new) folded.push_back({&finding, {}, {finding.id}});
     folded[place->second].sources.push_back(finding.source);
   }
   std::ranges::stable_sort(folded, {}, [](const auto& each) { return each.sources.size(); });
   return folded;
 }
 
-std::string format_entries(const std::vector<SharedFinding>& entries, std::string_view heading,
+// Several rules may lack the same evidence, and say so in the same words.
+std::vector<SharedFinding> with_ids_joined(const std::vector<SharedFinding>& entries) {
+  std::vector<SharedFinding> joined;
+  std::map<std::string_view, std::size_t> places;
+  for (const SharedFinding& entry : entries) {
+    const auto [place, is_new] = places.try_emplace(entry.finding->message, joined.size());
+    SharedFinding* twin = is_new ? nullptr : &joined[place->second];
+    if (twin && twin->sources == entry.sources &&
+        twin->finding->next_step == entry.finding->next_step) {
+      twin->ids.push_back(entry.finding->id);
+    } else {
+      joined.push_back(entry);
+    }
+  }
+  return joined;
+}
+
+std::string format_entries(const std::vector<SharedFinding>& by_id, std::string_view heading,
                            bool several_sources, bool all) {
+  const std::vector<SharedFinding> entries = with_ids_joined(by_id);
   const std::size_t shown =
       several_sources && !all ? std::min(entries.size(), most_fleet_entries) : entries.size();
   std::string text = entries.empty() ? "" : "\n";
   for (std::size_t i = 0; i < shown; ++i) {
     const Finding& finding = *entries[i].finding;
-    text +=
-        fmt::format("{:<10} {} [{}]\n", heading, printable(finding.message), printable(finding.id));
+    text += fmt::format("{:<10} {} [{}]\n", heading, printable(finding.message),
+                        printable(join(entries[i].ids, ", ")));
     if (several_sources)
       text += fmt::format("{:11}On: {}\n", "", some_sources(entries[i].sources, all));
     if (!finding.next_step.empty() &&

@@ -51,6 +51,29 @@ const Group& weakest_of(const std::vector<Group>& groups) {
   });
 }
 
+// A mask or --exclude may have taken the machine's first ones.
+std::string first_gpus_name(const Topology& topology, const std::vector<int>& gpus) {
+  const bool machines_first =
+      std::ranges::equal(gpus, topology.gpus().first(gpus.size()), {}, {}, &Gpu::index);
+  return machines_first ? fmt::format("the first {} GPUs", gpus.size())
+                        : "GPUs " + range_list(gpus);
+}
+
+std::string hosts_text(const Topology& topology, const std::vector<int>& gpus) {
+  std::vector<int> hosts;
+  for (const int gpu : gpus) hosts.push_back(topology.part(topology.gpu(gpu).part).host);
+  const int count = count_of(sorted_unique(hosts));
+  return count > 1 ? fmt::format(", on {} hosts", count) : "";
+}
+
+std::vector<int> gpus_left_over(const Selection& selection) {
+  std::vector<int> left = selection.candidates;
+  for (const Group& group : selection.groups) {
+    std::erase_if(left, [&](int gpu) { return has(group.gpus, gpu); });
+  }
+  return left;
+}
+
 std::string comparison_text(const Topology& topology, const Selection& selection) {
   const int size = count_of(selection.groups.front().gpus);
   const int total = size * count_of(selection.groups);
@@ -61,7 +84,7 @@ std::string comparison_text(const Topology& topology, const Selection& selection
     plain.push_back({{first, first + size}});
   }
   const std::string name =
-      plain.size() > 1 ? "the GPUs taken in order" : fmt::format("the first {} GPUs", size);
+      plain.size() > 1 ? "the GPUs taken in order" : first_gpus_name(topology, plain.front().gpus);
   if (std::ranges::equal(plain, selection.groups, {}, &Group::gpus, &Group::gpus)) {
     return fmt::format("no choice {}beats {}", selection.optimal ? "" : "found ", name);
   }
@@ -100,9 +123,12 @@ std::vector<std::string> explain_selection(const Topology& topology, const Selec
   if (!selection.groups.front().score) return {"one GPU has no pairs, so all choices are equal"};
   std::vector<std::string> lines;
   for (const Group& group : selection.groups) {
-    lines.push_back(fmt::format("GPUs {}: {}; {}", range_list(group.gpus),
-                                score_text(topology, group, selection.objective),
-                                weakest_pair_text(topology, group.gpus)));
+    lines.push_back(fmt::format(
+        "GPUs {}{}: {}; {}", range_list(group.gpus), hosts_text(topology, group.gpus),
+        score_text(topology, group, selection.objective), weakest_pair_text(topology, group.gpus)));
+  }
+  if (const auto left = gpus_left_over(selection); selection.groups.size() > 1 && !left.empty()) {
+    lines.push_back("in no group: GPU " + range_list(left));
   }
   lines.push_back(comparison_text(topology, selection));
   if (!selection.optimal) {

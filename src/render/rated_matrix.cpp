@@ -22,15 +22,17 @@ void note_excess(const RatedMatrix& rated, Excess& excess) {
   for (int row = 0; row < rated.rows(); ++row) {
     for (int column = 0; column < rated.columns(); ++column) {
       const double share = rated.share(row, column).value_or(0);
-      if (!is_over_peak(share)) continue;
+      if (!rated.contradicts_model(row, column)) continue;
       ++excess.cells;
       if (share <= excess.share) continue;
       excess.share = share;
-      excess.worst = fmt::format(
-          "{} to {} at {:.0f}% of {} GB/s{}", end_name(matrix.row_kind, matrix.rows[row]),
-          end_name(matrix.column_kind, matrix.columns[column]), 100 * share,
-          figure(rated.peak(row, column).value_or(Rate{}).gbps),
-          rated.is_local(row, column) ? " (a local copy that fits a cache can do so)" : "");
+      excess.worst = fmt::format("{} to {} at {:.0f}% of {} GB/s{}",
+                                 end_name(matrix.row_kind, matrix.rows[row]),
+                                 end_name(matrix.column_kind, matrix.columns[column]), 100 * share,
+                                 figure(rated.peak(row, column).value_or(Rate{}).gbps),
+                                 rated.is_local(row, column) && !matrix.bytes
+                                     ? " (a local copy that fits a cache can do so)"
+                                     : "");
     }
   }
 }
@@ -69,6 +71,15 @@ std::optional<double> RatedMatrix::share(int row, int column) const {
   const auto& value = cell(row, column).value;
   if (!limit || !value || limit->gbps <= 0) return std::nullopt;
   return *value / limit->gbps;
+}
+
+bool RatedMatrix::may_fit_cache(int row, int column) const {
+  constexpr std::int64_t largest_cache = 256 << 20;  // the last level of an MI300
+  return is_local(row, column) && matrix->bytes && *matrix->bytes <= largest_cache / 2;
+}
+
+bool RatedMatrix::contradicts_model(int row, int column) const {
+  return is_over_peak(share(row, column).value_or(0)) && !may_fit_cache(row, column);
 }
 
 std::vector<RatedMatrix> rate_matrices(const std::vector<ReportInput>& inputs) {

@@ -30,6 +30,10 @@ struct RatedMatrix {
   /// Latency has neither of these.
   std::optional<Rate> peak(int row, int column) const;
   std::optional<double> share(int row, int column) const;
+  /// A local copy small enough for a cache, which is quicker than the memory that gives its peak.
+  bool may_fit_cache(int row, int column) const;
+  /// Over its peak, with no cache to explain that.
+  bool contradicts_model(int row, int column) const;
 };
 
 /// Each matrix of each input, in order. Throws InputError if an input does not fit its topology.

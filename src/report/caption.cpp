@@ -45,7 +45,8 @@ constexpr KeyEntry key_entries[] = {
     {[](const RatedMatrix& m, int r, int c) { return m.share(r, c) && !m.is_local(r, c); }, true,
      "A pair's peak is that of the weakest link on its path, in one direction."},
     {[](const RatedMatrix& m, int r, int c) { return local_copy_counted(1, m, r, c); }, false,
-     "The diagonal is a local copy, whose bytes count once though they are read and written."},
+     "A device to itself is a local copy, whose bytes count once though they are read and "
+     "written."},
     {[](const RatedMatrix& m, int r, int c) {
        return local_copy_counted(1, m, r, c) && m.share(r, c);
      },
@@ -60,6 +61,10 @@ constexpr KeyEntry key_entries[] = {
        return m.matrix->bidirectional && m.is_local(r, c) && m.share(r, c);
      },
      true, "Two local copies at once get half of that each."},
+    {[](const RatedMatrix& m, int r, int c) {
+       return m.may_fit_cache(r, c) && is_over_peak(m.share(r, c).value_or(0));
+     },
+     true, "A local copy that fits a cache can pass 100%."},
     {[](const RatedMatrix& m, int r, int c) {
        const auto peak = m.peak(r, c);
        return peak && m.cell(r, c).value && peak->origin == Origin::assumed;
@@ -82,7 +87,7 @@ bool wants_shares(const Wording& wording) {
 // One mark has two meanings.
 std::string mark_key(const Matrices& drawn, const Wording& wording) {
   const auto over_peak = [](const RatedMatrix& rated, int row, int column) {
-    return is_over_peak(rated.share(row, column).value_or(0));
+    return rated.contradicts_model(row, column);
   };
   const bool no_access = any_cell(drawn, lacked_peer_access);
   if (!wants_shares(wording) || !any_cell(drawn, over_peak)) {
@@ -97,6 +102,13 @@ bool lacks_peaks(const ReportInput& input, const Wording& wording) {
          std::ranges::count(input.measurement.matrices, Unit::gbps, &MeasuredMatrix::unit) > 0;
 }
 
+// The settings that `measure` records are terse.
+std::string setting_words(const std::string& name, const std::string& value) {
+  if (name == "gpus") return (parse_int(value) ? "GPU " : "GPUs ") + value;
+  if (name == "parallel") return value == "no" ? "one pair at a time" : "pairs in parallel";
+  return name + " " + value;
+}
+
 std::string method_line(const ReportInput& input, const Matrices& drawn, const Wording& wording) {
   const Measurement& measurement = input.measurement;
   std::vector<std::string> methods;
@@ -108,10 +120,12 @@ std::string method_line(const ReportInput& input, const Matrices& drawn, const W
   }
   std::string text = wording.input_name(input) + ": from ";
   text += measurement.tool.empty() ? "a tool that it does not name" : measurement.tool;
-  if (!methods.empty()) text += " (" + join(sorted_unique(methods), ", ") + ")";
+  if (!methods.empty() && !measurement.software.contains("method"))
+    text += " (" + join(sorted_unique(methods), ", ") + ")";
   if (!measurement.date.empty()) text += ", " + measurement.date;
   std::vector<std::string> versions;
-  for (const auto& [name, version] : measurement.software) versions.push_back(name + " " + version);
+  for (const auto& [name, version] : measurement.software)
+    versions.push_back(setting_words(name, version));
   text += versions.empty() ? "; no versions are recorded." : "; " + join(versions, ", ") + ".";
   if (lacks_peaks(input, wording)) text += " No topology is known, so values are absolute only.";
   if (shares && wants_shares(wording))

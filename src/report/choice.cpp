@@ -40,8 +40,7 @@ bool title_matches(std::string_view title, const std::vector<std::string>& only)
   });
 }
 
-std::string short_list(std::vector<std::string> names) {
-  constexpr std::size_t most = 8;
+std::string short_list(std::vector<std::string> names, std::size_t most) {
   if (names.size() > most) {
     const std::size_t more = names.size() - most;
     names.resize(most);
@@ -112,7 +111,7 @@ std::vector<ReportInput> keep_only(std::vector<ReportInput> inputs,
   }
   if (kept > 0) return inputs;
   throw InputError(fmt::format("--only {} matches no result; the titles are: {}",
-                               in_quotes(join(only, " or ")), short_list(titles)));
+                               in_quotes(join(only, " or ")), short_list(titles, 8)));
 }
 
 std::vector<Matrices> group_by_test(const Matrices& matrices) {
@@ -158,7 +157,7 @@ std::string left_out_note(const Matrices& all, const Matrices& drawn) {
   if (tests.empty()) return "";
   return fmt::format(
       "{} of {} matrices are drawn; HTML and CSV hold all, and --only picks from: {}", drawn.size(),
-      all.size(), short_list(tests));
+      all.size(), short_list(tests, 3));
 }
 
 }  // namespace gputopo

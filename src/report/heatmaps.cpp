@@ -24,9 +24,13 @@ template <typename Fill>
 Heatmap heatmap_of(const RatedMatrix& rated, const Wording& wording, bool tooltips, Fill fill) {
   const MeasuredMatrix& matrix = *rated.matrix;
   const ReportInput& input = *rated.input;
+  const auto axis_name = [&](const std::string& side, EndKind kind, const std::vector<End>& ends) {
+    const bool whole_host = ends.size() == 1 && ends.front().index < 0;
+    return whole_host ? side : side + " " + wording.noun(input, kind);
+  };
   Heatmap heatmap{.title = wording.qualified(input, matrix_title(matrix)),
-                  .row_axis = "Source " + wording.noun(input, matrix.row_kind),
-                  .column_axis = "Destination " + wording.noun(input, matrix.column_kind)};
+                  .row_axis = axis_name("Source", matrix.row_kind, matrix.rows),
+                  .column_axis = axis_name("Destination", matrix.column_kind, matrix.columns)};
   for (const End& end : matrix.rows) {
     heatmap.rows.push_back(wording.tick(input, matrix.row_kind, end));
   }
@@ -121,7 +125,7 @@ void add_share_panels(Figure& figure, const Matrices& matrices, const Wording& w
           if (!share || !peak) return;
           drawn.value = 100 * *share;
           drawn.text = percent_text(*drawn.value) + "\nof " + wording.peak_figure(*peak);
-          if (is_over_peak(*share)) drawn.mark = CellMark::flagged;
+          if (rated->contradicts_model(row, column)) drawn.mark = CellMark::flagged;
         });
     heatmap.title = "Share of peak: " + heatmap.title;
     heatmap.scale = scale_for(figure, ScaleKind::share, "Share of peak (%)");

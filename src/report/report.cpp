@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "gputopo/error.hpp"
 #include "report/caption.hpp"
 #include "report/change.hpp"
 #include "report/heatmaps.hpp"
 #include "report/outputs.hpp"
+#include "report/stacked.hpp"
 #include "report/sweeps.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
@@ -19,6 +21,7 @@ namespace {
 constexpr int matrices_in_a_picture = 4;
 constexpr int matrices_on_request = 12;
 constexpr int cells_in_a_terminal = 1'000;
+constexpr int rows_in_a_stack = 16;
 constexpr int charts_in_a_picture = 4;
 // A page of more cells than this is slow to open, so its lesser tests get one view.
 constexpr int cells_in_a_light_page = 20'000;
@@ -40,9 +43,11 @@ class Report {
   Rendered render(ReportFormat format) {
     std::string content;
     switch (format) {
-      case ReportFormat::text: content = figure_text(main_figure(terminal_room()), false); break;
+      case ReportFormat::text:
+        content = figure_text(main_figure(terminal_room(), true), false);
+        break;
       case ReportFormat::coloured_text:
-        content = figure_text(main_figure(terminal_room()), true);
+        content = figure_text(main_figure(terminal_room(), true), true);
         break;
       case ReportFormat::svg: content = figure_svg(main_figure(matrices_in_a_picture)); break;
       case ReportFormat::png: content = figure_png(main_figure(matrices_in_a_picture)); break;
@@ -50,7 +55,7 @@ class Report {
       case ReportFormat::csv: content = report_csv(rated_, wording_); break;
       case ReportFormat::html: content = html_page(title(all_), page_sections()); break;
     }
-    return {std::move(content), warnings_};
+    return {std::move(content), warnings_, notes_};
   }
 
  private:
@@ -108,6 +113,40 @@ class Report {
     return figure;
   }
 
+  void add_stacks(Figure& figure, const Matrices& stacked, bool tooltips) const {
+    Matrices absolute = stacked, shares;
+    if (options_.view != ReportView::absolute) {
+      std::ranges::copy_if(stacked, std::back_inserter(shares),
+                           [](auto* one) { return has_shares(*one); });
+    }
+    if (options_.view == ReportView::share) {
+      std::erase_if(absolute, [&](const RatedMatrix* one) { return has(shares, one); });
+    }
+    std::size_t first = figure.panels.size();
+    add_absolute_panels(figure, absolute, wording_, tooltips);
+    stack_panels(figure, first, absolute, "Measured", wording_);
+    first = figure.panels.size();
+    add_share_panels(figure, shares, wording_, tooltips);
+    stack_panels(figure, first, shares, "Share of peak", wording_);
+  }
+
+  // The copies to and from the host are then all the links there are.
+  bool stacks_all() const {
+    return options_.view != ReportView::change && count_of(all_) > matrices_in_a_picture &&
+           are_of_one_gpu(all_);
+  }
+
+  Matrices host_copies_beside(const Matrices& drawn) const {
+    if (options_.view == ReportView::change) return {};
+    Matrices copies = all_;
+    std::erase_if(copies, [&](const RatedMatrix* one) {
+      const MeasuredMatrix& matrix = *one->matrix;
+      return has(drawn, one) || !can_stack(matrix) || matrix.unit != Unit::gbps ||
+             matrix.bidirectional || matrix.concurrent;
+    });
+    return rows_to_stack(copies, 0);
+  }
+
   std::int64_t cell_count() const {
     std::int64_t cells = 0;
     for (const RatedMatrix* one : all_) cells += std::int64_t{one->rows()} * one->columns();
@@ -119,21 +158,29 @@ class Report {
     return cell_count() <= cells_in_a_terminal ? matrices_on_request : matrices_in_a_picture;
   }
 
-  Figure main_figure(int room) {
+  Figure main_figure(int room, bool with_host_copies = false) {
     const int usual = room / (options_.view == ReportView::change ? 2 : 1);
-    const Matrices drawn = main_matrices(all_, options_.only.empty() ? usual : matrices_on_request);
-    if (auto note = left_out_note(all_, drawn); !note.empty()) warnings_.push_back(note);
+    Matrices drawn, stacked;
+    if (stacks_all()) {
+      stacked = rows_to_stack(all_, rows_in_a_stack);
+    } else {
+      drawn = main_matrices(all_, options_.only.empty() ? usual : matrices_on_request);
+      if (with_host_copies) stacked = host_copies_beside(drawn);
+    }
     Figure figure = heatmaps(drawn, options_.view, false);
+    add_stacks(figure, stacked, false);
+    drawn.insert(drawn.end(), stacked.begin(), stacked.end());
+    if (auto note = left_out_note(all_, drawn); !note.empty()) notes_.push_back(note);
     if (count_of(totals_.panels) <= room) {
       add_totals_panels(figure, wording_);
     } else {
-      warnings_.emplace_back("the totals of so many files are not drawn; HTML and CSV hold all");
+      notes_.emplace_back("the totals of so many files are not drawn; HTML and CSV hold all");
     }
     const int charts = std::min(count_of(sweeps_.charts), charts_in_a_picture);
     figure.panels.insert(figure.panels.end(), sweeps_.charts.begin(),
                          sweeps_.charts.begin() + charts);
     if (charts < count_of(sweeps_.charts)) {
-      warnings_.push_back(fmt::format(
+      notes_.push_back(fmt::format(
           "{} of {} charts are drawn; HTML and CSV hold all, and --only picks others, such as {}",
           charts, sweeps_.charts.size(), in_quotes(sweeps_.charts[charts].lines[0].name)));
     }
@@ -143,6 +190,11 @@ class Report {
   }
 
   std::vector<PageSection> matrix_sections() const {
+    if (stacks_all()) {
+      Figure figure;
+      add_stacks(figure, rows_to_stack(all_, count_of(all_)), true);
+      return {figure_section("Results", figure)};
+    }
     const bool heavy = cell_count() > cells_in_a_light_page;
     const Matrices main = main_matrices(all_, matrices_in_a_picture);
     Matrices rest = all_;
@@ -193,6 +245,7 @@ class Report {
   SweepCharts sweeps_;
   Figure totals_;
   std::vector<std::string> warnings_;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace

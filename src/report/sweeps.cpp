@@ -9,7 +9,9 @@
 namespace gputopo {
 namespace {
 
-constexpr std::size_t lines_per_chart = 6;
+constexpr std::size_t lines_per_chart = 8;
+// On a linear axis, a line that is this many times lower than another lies flat.
+constexpr double widest_ratio = 10;
 
 ChartLine line_of(std::string name, const Series& series,
                   const std::vector<std::optional<double>>& values, const Wording& wording) {
@@ -24,8 +26,14 @@ ChartLine line_of(std::string name, const Series& series,
   return line;
 }
 
+bool are_of_one_scale(const ChartLine& a, const ChartLine& b) {
+  const double top_of_a = std::ranges::max(a.points, {}, &ChartPoint::value).value;
+  const double top_of_b = std::ranges::max(b.points, {}, &ChartPoint::value).value;
+  return std::max(top_of_a, top_of_b) <= widest_ratio * std::min(top_of_a, top_of_b);
+}
+
 LineChart& chart_with_room(std::vector<LineChart>& charts, const Series& series,
-                           const Wording& wording) {
+                           const ChartLine& line, const Wording& wording) {
   const bool bandwidth = series.unit == Unit::gbps;
   LineChart wanted{.title = bandwidth ? "Bandwidth against size" : "Latency against size",
                    .value_axis = wording.quantity(series.unit),
@@ -37,7 +45,10 @@ LineChart& chart_with_room(std::vector<LineChart>& charts, const Series& series,
   }
   for (LineChart& chart : charts) {
     const bool alike = chart.title == wanted.title && chart.value_axis == wanted.value_axis;
-    if (alike && chart.lines.size() < lines_per_chart) return chart;
+    if (!alike || chart.lines.size() >= lines_per_chart) continue;
+    // Runs of one collective are there to be compared, however far apart.
+    if (!bandwidth || !series.collective.empty() || are_of_one_scale(chart.lines.front(), line))
+      return chart;
   }
   return charts.emplace_back(std::move(wanted));
 }
@@ -47,7 +58,7 @@ void add_series(SweepCharts& sweeps, const ReportInput& input, const Series& ser
   const std::string name = series.name + (series.wrong_bytes ? " (wrong bytes)" : "");
   ChartLine line = line_of(wording.qualified(input, name), series, series.values, wording);
   if (line.points.empty()) return;
-  LineChart& chart = chart_with_room(sweeps.charts, series, wording);
+  LineChart& chart = chart_with_room(sweeps.charts, series, line, wording);
   const std::size_t colour = std::ranges::count(chart.lines, false, &ChartLine::dashed);
   line.colour = colour;
   chart.lines.push_back(std::move(line));

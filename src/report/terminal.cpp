@@ -151,6 +151,15 @@ class TerminalHeatmap {
   int margin_;
 };
 
+std::vector<TableRow> with_rows_as_columns(const std::vector<TableRow>& table) {
+  std::vector<TableRow> turned(table.front().size());
+  for (const TableRow& row : table) {
+    for (std::size_t column = 0; column < row.size(); ++column)
+      turned[column].push_back(row[column]);
+  }
+  return turned;
+}
+
 std::string chart_table(const LineChart& chart) {
   std::vector<TableRow> table{{"Size"}};
   std::map<double, TableRow> by_size;
@@ -163,7 +172,13 @@ std::string chart_table(const LineChart& chart) {
     }
   }
   for (auto& [bytes, row] : by_size) table.push_back(std::move(row));
-  return printable(chart.title + ": " + chart.value_axis) + "\n" + format_table(table);
+  std::string text = format_table(table);
+  const std::size_t width = text.find('\n');
+  if (width > widest_grid) {
+    if (std::string turned = format_table(with_rows_as_columns(table)); turned.find('\n') < width)
+      text = std::move(turned);
+  }
+  return printable(chart.title + ": " + chart.value_axis) + "\n" + text;
 }
 
 }  // namespace

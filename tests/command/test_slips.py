@@ -83,3 +83,15 @@ def test_a_node_and_its_result_each_get_a_verdict(gputopo, tmp_path):
 def test_a_ring_over_links_to_the_cpus_is_not_called_pcie(gputopo):
     assert "GB/s through the CPUs" in gputopo("select", "-t", "summit", "-n", 4).stderr
     assert "GB/s over PCIe" in gputopo("select", "-t", "pcie-8gpu", "-n", 4).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "remark"),
+    [
+        ("-t dgx1-v100 -n 4 --exclude 0", "more than GPUs 1-4"),
+        ("-t dgx1-v100 --groups 3", "in no group: GPU "),
+        ("-t gb200-nvl72 -n 6", "GPUs 0-5, on 2 hosts: "),
+    ],
+)
+def test_select_says_what_a_reader_would_not_expect(gputopo, line, remark):
+    assert remark in gputopo("select", *line.split()).stderr

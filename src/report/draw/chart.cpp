@@ -11,10 +11,10 @@
 namespace gputopo::draw {
 namespace {
 
-// Okabe and Ito's colours for colour-blind readers, less the yellow, which is faint on white.
-constexpr std::array<Colour, 7> line_colours = {
+// Okabe and Ito's colours for colour-blind readers, with grey for the yellow, which is faint.
+constexpr std::array<Colour, 8> line_colours = {
     Colour{0, 114, 178}, Colour{213, 94, 0},   Colour{0, 158, 115}, Colour{204, 121, 167},
-    Colour{230, 159, 0}, Colour{86, 180, 233}, Colour{0, 0, 0}};
+    Colour{230, 159, 0}, Colour{86, 180, 233}, Colour{0, 0, 0},     Colour{140, 140, 140}};
 constexpr Colour grid_colour{226, 226, 226};
 
 struct Marker {
@@ -23,7 +23,7 @@ struct Marker {
   double radius;
 };
 
-// Five shapes against seven colours tell 35 lines apart.
+// Five shapes against eight colours tell 40 lines apart.
 constexpr std::array<Marker, 5> markers = {Marker{16, 0, 1}, Marker{4, 0.125, 1.25},
                                            Marker{3, 0, 1.4}, Marker{4, 0, 1.3},
                                            Marker{3, 0.5, 1.4}};

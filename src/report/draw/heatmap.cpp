@@ -96,7 +96,7 @@ AxisLabels fit_labels(const std::vector<std::string>& labels, double side, const
   AxisLabels fitted{.size = std::clamp(0.62 * side, 5.0, 0.9 * sizes.text)};
   fitted.stride = static_cast<std::size_t>(std::ceil(1.2 * fitted.size / side));
   for (const std::string& label : labels) {
-    fitted.texts.push_back(shorten_text(label, fitted.size, 22 * fitted.size));
+    fitted.texts.push_back(shorten_text(label, fitted.size, 28 * fitted.size));
     fitted.widest = std::max(fitted.widest, text_width(fitted.texts.back(), fitted.size));
   }
   return fitted;
