@@ -9,7 +9,7 @@
 #include "formats/link_claims.hpp"
 #include "formats/xml.hpp"
 #include "gputopo/gpu_models.hpp"
-#include "gputopo/limits.hpp"
+#include "util/allowance.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
 
@@ -26,6 +26,7 @@ std::vector<std::string_view> words_in(pugi::xml_node matrix, const char* elemen
   std::vector<std::string_view> words;
   for (const auto line : matrix.children(element)) {
     for (const auto word : split_words(line.child_value())) words.push_back(word);
+    check_limit(count_of(words), limits::values, "values in one matrix");
   }
   return words;
 }
@@ -96,13 +97,16 @@ class HwlocLinks {
   }
 
   void add_nvlinks(const HwlocMatrix& matrix) {
+    std::map<int, std::optional<PartId>> ends;  // by position, found when first linked to
     for (int from = 0; from < matrix.cells.size(); ++from) {
       const auto gpu = gpu_at(matrix, from);
       if (!gpu) continue;
       HwlocRow row;
       for (int to = 0; to < matrix.cells.size(); ++to) {
         if (to == from || matrix.cells(from, to) == 0) continue;
-        if (const auto end = nvlink_end(matrix, to)) row[*end] += matrix.cells(from, to);
+        const auto [end, is_new] = ends.try_emplace(to);
+        if (is_new) end->second = nvlink_end(matrix, to);
+        if (end->second) row[*end->second] += matrix.cells(from, to);
       }
       const GpuModel* model = model_of(*gpu);
       undo_closure(row, model);
@@ -124,12 +128,15 @@ class HwlocLinks {
   void add_xgmi(const HwlocMatrix& matrix, const HwlocMatrix& hops) {
     std::map<PartId, HwlocRow> rows;
     bool all_placeholders = true;
+    const bool has_hops = hops.objects == matrix.objects;
+    std::vector<std::optional<PartId>> gpus;
+    for (int at = 0; at < matrix.cells.size(); ++at) gpus.push_back(gpu_at(matrix, at));
     for (int from = 0; from < matrix.cells.size(); ++from) {
       for (int to = 0; to < matrix.cells.size(); ++to) {
-        const auto gpu = gpu_at(matrix, from), peer = gpu_at(matrix, to);
+        const auto gpu = gpus[from], peer = gpus[to];
         const int rate = matrix.cells(from, to);
         if (!gpu || !peer || gpu == peer || rate == 0) continue;
-        if (hops.objects == matrix.objects && hops.cells(from, to) > 1) continue;
+        if (has_hops && hops.cells(from, to) > 1) continue;
         rows[*gpu][*peer] = rate;  // partitions repeat their device's figure
         all_placeholders = all_placeholders && rate == 100000;
       }

@@ -6,10 +6,9 @@
 #include <tuple>
 
 #include "formats/hwloc_tree.hpp"
-#include "formats/readers.hpp"
 #include "formats/xml.hpp"
-#include "gputopo/error.hpp"
-#include "gputopo/limits.hpp"
+#include "model/cpu_overlap.hpp"
+#include "util/allowance.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
 
@@ -59,22 +58,23 @@ class HwlocWalk {
   std::map<std::string, CpuSet> cpus_by_gp_index;
 
  private:
-  CpuSet mask(pugi::xml_node object, const char* name) const {
-    std::vector<std::string> words;
-    for (const auto word : split(hwloc_attribute(object, name), ',')) {
-      if (word != "0xf...f") words.emplace_back(word.empty() ? "0x0" : word);
+  CpuSet mask(pugi::xml_node object, const char* name) {
+    std::string_view words = hwloc_attribute(object, name);
+    // All higher CPUs too, which is to say that they are unknown.
+    if (constexpr std::string_view infinite = "0xf...f"; words.starts_with(infinite)) {
+      words.remove_prefix(std::min(infinite.size() + 1, words.size()));
     }
-    if (words.empty()) return {};  // infinite, which is to say unknown
-    const auto cpus = CpuSet::parse_mask(join(words, ","));
+    auto cpus = CpuSet::parse_mask(words);
     if (!cpus) {
       document_.fail(object, fmt::format("has {}={}; give a mask like 0x0000ffff", name,
                                          in_quotes(hwloc_attribute(object, name))));
     }
-    return *cpus;
+    cpus_.spend(cpus->size());
+    return std::move(*cpus);
   }
 
   // A cgroup may leave an object no CPU of its own.
-  CpuSet cpus_of(pugi::xml_node object) const {
+  CpuSet cpus_of(pugi::xml_node object) {
     CpuSet cpus = mask(object, "cpuset");
     return cpus.empty() ? mask(object, "complete_cpuset") : cpus;
   }
@@ -123,6 +123,8 @@ class HwlocWalk {
     } else if (type == "Machine") {
       document_.fail(object, "is a machine inside another; give one machine a file");
     } else if (package || type == "NUMANode") {
+      constexpr int most = 16 * limits::numa_nodes_per_host;  // memory alone makes a node too
+      check_limit(count_of(package ? packages : nodes) + 1, most, "packages or nodes of memory");
       const std::string_view subtype = hwloc_attribute(object, "subtype");
       (package ? packages : nodes)
           .push_back({document_.integer(object, "os_index", -1), cpus,
@@ -162,9 +164,8 @@ class HwlocWalk {
       document_.fail(object, fmt::format("repeats the PCI address {}; give each function its own",
                                          address->str()));
     }
-    if (count_of(functions) >= limits::parts) {
-      throw InputError(fmt::format("more than the limit of {} PCI functions", limits::parts));
-    }
+    check_limit(count_of(functions) + 1, limits::parts, "PCI functions");
+    cpus_.spend(local.size());
     PciFunction function;
     function.address = *address;
     function.id = pci_id_of(object);
@@ -188,14 +189,18 @@ class HwlocWalk {
     return OsDevice::Kind::other;
   }
 
-  void add_os_device(pugi::xml_node object, PciFunction& function) const {
+  void add_os_device(pugi::xml_node object, PciFunction& function) {
+    os_devices_.spend();
+    check_limit(count_of(function.os_devices) + 1, 2 * limits::gpus,
+                "OS devices on one PCI function");
+    check_limit(count_of(hwloc_attribute(object, "name")), limits::name_bytes, "bytes in one name");
     OsDevice device{printable(hwloc_attribute(object, "name")),
                     os_kind_of(object),
                     std::string(hwloc_attribute(object, "gp_index")),
                     {}};
     for (const auto info : object.children("info")) {
       device.infos.emplace(hwloc_attribute(info, "name"),
-                           printable(hwloc_attribute(info, "value")));
+                           printable(hwloc_attribute(info, "value").substr(0, limits::name_bytes)));
     }
     function.os_names.push_back(device.name);
     function.os_devices.push_back(std::move(device));
@@ -203,6 +208,8 @@ class HwlocWalk {
 
   const XmlDocument& document_;
   int version_ = 1;
+  Allowance cpus_ = cpu_allowance();
+  Allowance os_devices_{limits::parts, "OS devices"};
 };
 
 // hwloc gives HBM, CXL and GPU memory the CPUs that are near them. The CPUs belong to the node of
@@ -214,7 +221,8 @@ std::vector<NumberedCpus> nodes_that_own_cpus(std::vector<NumberedCpus> nodes) {
   std::vector<NumberedCpus> owners;
   CpuSet owned;
   for (NumberedCpus& node : nodes) {
-    if (!(owned & node.cpus).empty()) continue;
+    if (cpus_overlap(owned, node.cpus)) continue;
+    check_limit(count_of(owners) + 1, limits::numa_nodes_per_host, "NUMA nodes in one host");
     owned = owned | node.cpus;
     owners.push_back(std::move(node));
   }
@@ -224,10 +232,7 @@ std::vector<NumberedCpus> nodes_that_own_cpus(std::vector<NumberedCpus> nodes) {
 
 }  // namespace
 
-HwlocTree::HwlocTree(std::string_view xml) {
-  if (!has_xml_element(xml, "topology")) throw InputError("hwloc's XML has no <topology> element");
-  read(XmlDocument(xml, "topology"));
-}
+HwlocTree::HwlocTree(std::string_view xml) { read(XmlDocument(xml, "topology")); }
 
 HwlocTree::HwlocTree(const XmlDocument& document) { read(document); }
 

@@ -7,6 +7,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/cpu_overlap.hpp"
+#include "util/allowance.hpp"
+#include "util/collections.hpp"
 #include "util/text.hpp"
 
 namespace gputopo {
@@ -69,7 +72,7 @@ std::optional<PartId> HwlocTree::numa_part_of(const std::string& gp_index) const
   const auto object = cpus_by_gp_index_.find(gp_index);
   if (object == cpus_by_gp_index_.end()) return std::nullopt;
   for (const PartId id : numa_parts_) {
-    if (!(machine.parts[id].cpus & object->second).empty()) return id;
+    if (cpus_overlap(machine.parts[id].cpus, object->second)) return id;
   }
   return std::nullopt;
 }
@@ -77,7 +80,7 @@ std::optional<PartId> HwlocTree::numa_part_of(const std::string& gp_index) const
 PartId HwlocTree::home_of(const CpuSet& local_cpus, std::optional<int> numa) {
   std::vector<PartId> near;
   for (const PartId id : numa_parts_) {
-    if (!(machine.parts[id].cpus & local_cpus).empty()) near.push_back(id);
+    if (cpus_overlap(machine.parts[id].cpus, local_cpus)) near.push_back(id);
   }
   if (near.size() == 1) return near.front();
   for (const PartId id : near.empty() ? numa_parts_ : near) {
@@ -186,6 +189,7 @@ void HwlocTree::add_nics() {
         nic.part = part;
         nic.unplaced = machine.parts[home].cpus.empty();
         machine.nics.push_back(std::move(nic));
+        check_limit(count_of(machine.nics), limits::nics, "NICs in one topology");
       }
     }
   }

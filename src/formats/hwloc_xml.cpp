@@ -8,9 +8,8 @@
 #include "formats/hwloc_tree.hpp"
 #include "formats/readers.hpp"
 #include "formats/xml.hpp"
-#include "gputopo/error.hpp"
 #include "gputopo/gpu_models.hpp"
-#include "gputopo/limits.hpp"
+#include "util/allowance.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
 
@@ -88,17 +87,16 @@ class HwlocGpuReader {
   void add_gpus(Vendor vendor) {
     const int first_index = machine_.gpus.empty() ? 0 : machine_.gpus.back().index + 1;
     const auto found = numbered_gpus(vendor);
-    if (count_of(found) > limits::gpus) {
-      throw InputError(fmt::format("{} GPUs are more than the limit of {} in one topology",
-                                   found.size(), limits::gpus));
-    }
+    check_limit(count_of(found), limits::gpus, "GPUs in one topology");
     for (const auto& [number, function, device] : found) {
       Gpu gpu;
       gpu.index = first_index + number;
       gpu.host_index = number;
       gpu.part = place(*function, gpu.index);
       gpu.vendor = vendor;
-      gpu.model = hwloc_gpu_model(*function);
+      const auto [model, is_new] = models_.try_emplace(function);
+      if (is_new) model->second = hwloc_gpu_model(*function);
+      gpu.model = model->second;
       if (device) gpu.uuid = hwloc_gpu_uuid(*device);
       if (std::ranges::count(found, function, &HwlocGpu::function) > 1) {
         gpu.slice = vendor == Vendor::amd ? Slice::partition : Slice::mig;
@@ -121,6 +119,7 @@ class HwlocGpuReader {
  private:
   std::vector<HwlocGpu> numbered_gpus(Vendor vendor) {
     const auto functions = gpu_functions(tree_, vendor);
+    check_limit(count_of(functions), limits::gpus, "GPUs in one topology");
     auto gpus = gpus_named_like(functions, library_prefix(vendor));
     if (!gpus.empty()) {
       for (const PciFunction* function : functions) {
@@ -170,6 +169,7 @@ class HwlocGpuReader {
 
   HwlocTree& tree_;
   Machine& machine_;
+  std::map<const PciFunction*, std::string> models_;
   std::vector<int> idle_, unplaced_;
 };
 

@@ -18,14 +18,13 @@ void LinkClaims::add(PartId gpu, PartId far_end, LinkKind kind, int count,
 }
 
 void LinkClaims::settle(Machine& machine) const {
-  const auto index_of = [&](PartId part) {
-    return std::ranges::find(machine.gpus, part, &Gpu::part)->index;
-  };
+  std::map<PartId, int> index_of;
+  for (const Gpu& gpu : machine.gpus) index_of.emplace(gpu.part, gpu.index);
   std::vector<int> looped;
   for (const auto& [ends, claim] : claims_) {
     if (claim.count == 0) continue;
     if (claim.a == claim.b) {
-      looped.push_back(index_of(claim.a));
+      looped.push_back(index_of[claim.a]);
       machine.observations.push_back({Sign::link_to_self, claim.a, {}, claim.count});
       continue;
     }
@@ -36,9 +35,9 @@ void LinkClaims::settle(Machine& machine) const {
       if (agreed.count < claim.count) {
         machine.observations.push_back(
             {Sign::link_one_sided, claim.a, claim.b, claim.count - agreed.count});
-        machine.notes.push_back(fmt::format(
+        machine.note(fmt::format(
             "GPU {} lists {} to GPU {}, which lists {} back; only links that both list are used",
-            index_of(claim.a), counted(claim.count, "link"), index_of(claim.b), agreed.count));
+            index_of[claim.a], counted(claim.count, "link"), index_of[claim.b], agreed.count));
       }
       if (agreed.count == 0 || claim.a > claim.b) continue;
     }

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <filesystem>
+#include <functional>
 
 #include "formats/amd_smi/amd_smi.hpp"
 #include "formats/matrix_csv.hpp"
@@ -14,7 +14,9 @@
 #include "gputopo/catalog.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/gpu_models.hpp"
+#include "util/allowance.hpp"
 #include "util/files.hpp"
+#include "util/json.hpp"
 #include "util/text.hpp"
 
 namespace gputopo {
@@ -22,8 +24,8 @@ namespace {
 
 struct Format {
   std::string_view name;  ///< Empty for what is recognised only to be refused.
-  bool (*matches)(std::string_view text);
-  Machine (*read)(std::string_view text, const LoadOptions& options);
+  std::function<bool(const SourceText& text)> matches;
+  std::function<Machine(const SourceText& text, const LoadOptions& options)> read;
 };
 
 Machine refuse_graph(std::string_view /*text*/, const LoadOptions& /*options*/) {
@@ -39,36 +41,55 @@ bool looks_like_json(std::string_view text) {
 }
 
 // The first that matches is taken.
-constexpr std::array formats{
-    Format{"a gputopo capture", looks_like_capture, read_capture},
-    Format{"a gputopo measurement", looks_like_measurement, read_measured_machine},
-    Format{"amd-smi topology --json", looks_like_amd_smi_json, read_amd_smi_json},
-    Format{"gputopo JSON", looks_like_json, read_topology_json},
-    Format{"NCCL or RCCL topology XML",
-           [](std::string_view text) { return has_xml_element(text, "system"); }, read_nccl_xml},
-    Format{"hwloc XML", [](std::string_view text) { return has_xml_element(text, "topology"); },
-           read_hwloc_xml},
-    Format{"", [](std::string_view text) { return has_xml_element(text, "graphs"); }, refuse_graph},
-    Format{"rocm-smi --showtopo or --shownodesbw, or amd-smi topology", looks_like_amd_smi_text,
-           read_amd_smi_text},
-    Format{"nvidia-smi topo -m", has_nvidia_smi_topo, read_nvidia_smi},
-    Format{"", has_other_nvidia_smi, refuse_other_nvidia_smi},
-    // These two stay last, since other formats hold tables of numbers too.
-    Format{"", looks_like_benchmark_result, refuse_benchmark_result},
-    Format{"a bandwidth matrix as CSV", looks_like_matrix_csv, read_matrix_csv},
-};
+const std::vector<Format>& formats() {
+  static const std::vector<Format> all{
+      Format{"a gputopo capture", looks_like_capture, read_capture},
+      Format{"a gputopo measurement", looks_like_measurement, read_measured_machine},
+      Format{"amd-smi topology --json", looks_like_amd_smi_json, read_amd_smi_json},
+      Format{"rocm-smi --showtopo --json", looks_like_rocm_smi_json, read_rocm_smi_json},
+      Format{"gputopo JSON", looks_like_json, read_topology_json},
+      Format{"NCCL or RCCL topology XML",
+             [](std::string_view text) { return has_xml_element(text, "system"); }, read_nccl_xml},
+      Format{"hwloc XML", [](std::string_view text) { return has_xml_element(text, "topology"); },
+             read_hwloc_xml},
+      Format{"", [](std::string_view text) { return has_xml_element(text, "graphs"); },
+             refuse_graph},
+      Format{"rocm-smi --showtopo or --shownodesbw, or amd-smi topology", looks_like_amd_smi_text,
+             read_amd_smi_text},
+      Format{"nvidia-smi topo -m", has_nvidia_smi_topo, read_nvidia_smi},
+      Format{"", has_other_nvidia_smi, refuse_other_nvidia_smi},
+      // These two stay last, since other formats hold tables of numbers too.
+      Format{"", looks_like_benchmark_result, refuse_benchmark_result},
+      Format{"a bandwidth matrix as CSV", looks_like_matrix_csv, read_matrix_csv},
+  };
+  return all;
+}
+
+// A limit is worth naming even where the text is of no known format.
+void refuse_past_limits(std::string_view text) {
+  refuse_xml_entities(text);
+  try {
+    if (trim(text).starts_with('[')) Json::parse(text);
+  } catch (const PastLimit&) {
+    throw;
+  } catch (const InputError&) {  // it is no JSON either
+  }
+}
 
 Machine read_any_format(std::string_view content, const LoadOptions& options) {
+  check_limit(std::ssize(content), limits::file_bytes, "bytes (64 MiB) in one file");
   if (is_archive(content)) {
     throw InputError("it is an archive; unpack it, and give the file or KFD directory inside");
   }
   const std::string text = without_code_fence(normalise_text(content));
   if (trim(text).empty()) throw InputError("it is empty; give a topology or a catalog name");
   std::vector<std::string> names;
-  for (const Format& format : formats) {
-    if (format.matches(text)) return format.read(text, options);
+  const SourceText source(text);
+  for (const Format& format : formats()) {
+    if (format.matches(source)) return format.read(source, options);
     if (!format.name.empty()) names.emplace_back(format.name);
   }
+  refuse_past_limits(text);
   throw InputError("no topology found in it; give one of: " + join(names, "; "));
 }
 
@@ -99,10 +120,17 @@ void supply_model(Machine& machine, const GpuModel& model) {
 }
 
 void supply_nic_peak(Machine& machine, double peak) {
+  bool supplied = false, overruled = false;
   for (Nic& nic : machine.nics) {
-    const bool lacking = !nic.peak || nic.peak->origin == Origin::assumed;
-    if (lacking && nic.kind != NicKind::virtual_interface) nic.peak = Rate{peak, Origin::nominal};
+    if (nic.kind == NicKind::virtual_interface) continue;
+    if (!nic.peak || nic.peak->origin == Origin::assumed) {
+      nic.peak = Rate{peak, Origin::nominal};
+      supplied = true;
+    }
+    overruled = overruled || nic.peak->gbps != peak;
   }
+  if (overruled && !supplied)
+    machine.note("--nic-speed is not used, since the source gives every NIC's speed");
 }
 
 // Names the source in every complaint about it.
@@ -111,7 +139,7 @@ Topology build(const std::string& name, const LoadOptions& options, Describe des
   const GpuModel* model = chosen_model(options);
   try {
     Machine machine = describe();
-    if (machine.name.empty()) machine.name = name;
+    if (machine.name.empty()) machine.name = name.substr(0, limits::name_bytes);
     if (model) supply_model(machine, *model);
     if (options.nic_peak) supply_nic_peak(machine, *options.nic_peak);
     return Topology(std::move(machine));
@@ -126,10 +154,14 @@ Topology build(const std::string& name, const LoadOptions& options, Describe des
     names.push_back(entry.name);
     names.insert(names.end(), entry.aliases.begin(), entry.aliases.end());
   }
-  const auto meant = closest_word(source, names);
-  throw InputError(fmt::format("{}: no such file or catalog machine; {}", source,
-                               meant ? "did you mean " + *meant + "? (see 'gputopo catalog')"
-                                     : "'gputopo catalog' lists the machines"));
+  std::vector<std::string> meant = names;
+  std::erase_if(
+      meant, [&](const auto& name) { return source.size() < 3 || !contains(name, lower(source)); });
+  if (const auto close = closest_word(source, names); close && meant.empty()) meant = {*close};
+  throw InputError(fmt::format(
+      "{}: no such file or catalog machine; {}", source,
+      meant.empty() ? "'gputopo catalog' lists the machines"
+                    : "did you mean " + join(meant, " or ") + "? (see 'gputopo catalog')"));
 }
 
 }  // namespace
@@ -167,7 +199,7 @@ double parse_nic_speed(std::string_view text) {
   const auto unit_at = std::min(text.find_first_of("gG"), text.size());
   const std::string_view unit = trim(text.substr(unit_at));
   const auto number = parse_double(text.substr(0, unit_at));
-  if (number && *number > 0 && *number < 1e5) {
+  if (number && *number >= 1e-3 && *number < 1e5) {
     if (unit == "GB/s" || unit == "GB" || unit == "GBps") return *number;
     for (const std::string_view bits : {"", "g", "gb", "gb/s", "gbps", "gbit", "gbit/s"}) {
       if (lower(unit) == bits) return *number / 8;

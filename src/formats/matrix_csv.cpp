@@ -14,12 +14,31 @@
 #include "util/text.hpp"
 
 namespace gputopo {
+namespace {
+
+// Whether one side of the diagonal holds no figure at all, and the other does.
+bool is_triangle(const Square<std::optional<double>>& values) {
+  bool above = false, below = false;
+  for (int row = 0; row < values.size(); ++row) {
+    for (int column = 0; column < values.size(); ++column) {
+      if (row != column && values(row, column)) (row < column ? above : below) = true;
+    }
+  }
+  return above != below;
+}
+
+}  // namespace
 
 CsvTable pasted_table(std::string_view text) {
   const bool markdown = contains(text, "|") || contains(text, "```") || text.starts_with('>');
   if (!markdown) return parse_csv(text);
   std::string plain;
-  for (const PastedLine& line : pasted_lines(text)) plain += line.text + '\n';
+  int ended = 0;
+  for (const PastedLine& line : pasted_lines(text)) {
+    pad_to_line(plain, ended, line.number);
+    (plain += line.text) += '\n';
+    ++ended;
+  }
   return parse_csv(plain);
 }
 
@@ -89,37 +108,44 @@ bool looks_like_benchmark_result(std::string_view text) {
   return has_any({"D\\D", "D/D", "memcpy CE", "memcpy SM", "SRC+EXE", "SRC\\DST", "TransferBench v",
                   "RocmBandwidthTest", "Inter-Device", "Data Size", "P2P Connectivity Matrix",
                   "_memcpy_", "Device to Device Latency"}) &&
-         parse_csv(text.substr(0, 1 << 16)).separator == ' ';
+         parse_csv(table_sample(text)).separator == ' ';
 }
 
 Machine refuse_benchmark_result(std::string_view /*text*/, const LoadOptions& /*options*/) {
   throw InputError(
-      "this is a benchmark result, which holds measurements and not the machine; give a topology, "
-      "or one GPU-to-GPU matrix as CSV");
+      "this is a benchmark result, which holds measurements and not the machine; give it to "
+      "--measured or to 'gputopo report'");
 }
 
 bool looks_like_matrix_csv(std::string_view text) {
   constexpr int most_captions = 12;
-  const CsvTable table = pasted_table(text.substr(0, 1 << 16));
+  const CsvTable table = pasted_table(table_sample(text));
   const CsvBody body = find_body(table);
   const int height = body.end - body.begin;
-  return height >= 2 && table.rows[body.begin].cells.size() >= 2 && 3 * body.text_rows <= height &&
-         count_of(table.rows) - height <= most_captions;
+  if (height < 2) return false;
+  const auto rows = table.rows.begin() + body.begin;
+  const bool wide =
+      rows[0].cells.size() >= 2 || (rows[0].blanks_after > 1 && rows[1].cells.size() >= 2);
+  return wide && 3 * body.text_rows <= height && count_of(table.rows) - height <= most_captions;
 }
 
 Machine read_matrix_csv(std::string_view text, const LoadOptions& /*options*/) {
   const CsvMatrix table = read_square_matrix(pasted_table(text), limits::gpus);
   const auto [unit, gbps] = unit_of(table);
+  const bool triangle = is_triangle(table.values);
   BandwidthMatrix matrix{{}, labelled_indices(table)};
   std::vector<std::string> places;
   for (int row = 0; row < table.values.size(); ++row) {
     places.push_back(table.place(row));
     auto& rates = matrix.gbps.emplace_back();
     for (int column = 0; column < table.values.size(); ++column) {
-      rates.push_back(table.values(row, column).value_or(0) / (1 / gbps));
+      const double mirror = triangle ? table.values(column, row).value_or(0) : 0;
+      rates.push_back(table.values(row, column).value_or(mirror) / (1 / gbps));
     }
   }
   Machine machine = describe_matrix(matrix, std::move(places));
+  if (triangle)
+    machine.note("the matrix gives one direction of each pair; the other is assumed alike");
   if (unit.empty()) machine.note("the matrix names no unit; GB/s is assumed");
   if (gbps != 1) machine.note(fmt::format("the matrix is in {}, and is converted to GB/s", unit));
   if (contains(lower(join(table.captions, " ")), "bidirectional")) {

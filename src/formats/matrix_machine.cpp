@@ -75,7 +75,8 @@ void assume_host_path(Machine& machine) {
 Machine describe_matrix(const BandwidthMatrix& matrix, std::vector<std::string> places) {
   const int size = count_of(matrix.gbps);
   if (size == 0 || size > limits::gpus) {
-    throw InputError(fmt::format("it has {} rows; give 1 to the limit of {}", size, limits::gpus));
+    throw InputError(
+        fmt::format("it has {} rows; give 1 to the limit of {} GPUs", size, limits::gpus));
   }
   if (!matrix.indices.empty() && count_of(matrix.indices) != size) {
     throw InputError(fmt::format("it has {} and {} indices; give one index a row",

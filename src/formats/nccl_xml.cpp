@@ -10,7 +10,7 @@
 #include "formats/readers.hpp"
 #include "formats/xml.hpp"
 #include "gputopo/gpu_models.hpp"
-#include "gputopo/limits.hpp"
+#include "util/allowance.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
 
@@ -102,6 +102,7 @@ class NcclReader {
     if (numa < 0) machine_.note("the file gives no NUMA node for some devices");
     const auto cpus = CpuSet::parse_mask(text_of(cpu, "affinity"));
     if (!cpus) xml_.fail(cpu, "has a bad affinity; give 32-bit hex words with commas between");
+    cpus_.spend(cpus->size());
     part.cpus = *cpus;
     return numa_parts_[{part.host, numa}] = machine_.add(part);
   }
@@ -281,6 +282,7 @@ class NcclReader {
   }
 
   void add_port(Element net, PartId part) {
+    check_limit(count_of(machine_.nics) + 1, limits::nics, "NICs in one topology");
     const Part& card = machine_.parts[part];
     Nic nic{std::string(text_of(net, "name")), part};
     nic.kind = guess_nic_kind(card.pci_id, nic.name);
@@ -304,6 +306,7 @@ class NcclReader {
   XmlDocument xml_;
   Machine machine_;
   LinkClaims claims_;
+  Allowance cpus_ = cpu_allowance();
   Vendor dialect_vendor_ = Vendor::nvidia;
   bool overlay_ = false;  // a vendor's file, which leaves NCCL to fill in the GPUs
   bool classless_devices_ = false;

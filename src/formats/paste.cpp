@@ -2,24 +2,23 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
+#include <unordered_map>
 
+#include "util/allowance.hpp"
 #include "util/collections.hpp"
+#include "util/letters.hpp"
 #include "util/text.hpp"
 
 namespace gputopo {
 namespace {
 
-constexpr std::string_view blanks = " \t";
-constexpr std::string_view digits = "0123456789";
+constexpr Letters blanks{" \t"};
+constexpr Letters spaces{" "};
 constexpr auto nowhere = std::string_view::npos;
 
-std::size_t run_of(std::string_view text, std::string_view letters, std::size_t from = 0) {
-  return std::min(text.find_first_not_of(letters, from), text.size());
-}
-
+// No mark or name is longer, and a line of marks must not be scanned to its end for each.
 std::string_view first_word(std::string_view text) {
-  return text.substr(0, text.find_first_of(blanks));
+  return text.substr(0, blanks.find(text.substr(0, 256)));
 }
 
 std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
@@ -37,11 +36,12 @@ constexpr std::array<std::string_view, 10> escape_spellings{
     "\\u001b", "\\033",        "#033",         "\\e", "ESC"};
 
 std::string without_colours(std::string_view line) {
+  static constexpr Letters parameters{"0123456789;?"};
   std::string result;
   for (auto at = line.find('['); at != nowhere; at = line.find('[')) {
     result += line.substr(0, at);
     line.remove_prefix(at);
-    const std::size_t last = run_of(line, "0123456789;?", 1);
+    const std::size_t last = parameters.skip(line, 1);
     const char command = last < line.size() ? line[last] : '\0';
     const bool control = result.ends_with('\x1b') && command >= '@' && command <= '~';
     const bool colour = command == 'm' && (last > 1 || result.ends_with("^["));
@@ -67,30 +67,35 @@ std::string without_escapes(std::string line) {
       {"\\t", "\t"},
       {"#011", "\t"},  // syslog's tab
   }};
-  if (line.find_first_of("&<\\#") == nowhere) return line;
-  for (const auto& [from, to] : escapes) line = replaced(line, from, to);
+  static constexpr Letters openers{"&<\\#"};
+  if (!openers.any_in(line)) return line;
+  for (const auto& [from, to] : escapes) {
+    if (contains(line, from)) line = replaced(line, from, to);
+  }
   return line;
 }
 
 // `03:04:05`, `03:04:05,123` or `2024-01-02T03:04:05.6Z`, but not a PCI address.
 bool is_time(std::string_view word) {
-  if (run_of(word, "0123456789:.,-+/TZ") < word.size()) return false;
+  static constexpr Letters in_times{"0123456789:.,-+/TZ"};
+  if (!in_times.make_up(word)) return false;
   const auto colon = word.find(':');
   if (colon == nowhere || colon == 0 || word.size() < colon + 6) return false;
   const bool hour_fits = colon <= 2 || word[colon - 3] == 'T' || word[colon - 3] == '-';
-  return hour_fits && run_of(word, digits, colon + 1) == colon + 3 && word[colon + 3] == ':';
+  return hour_fits && decimal_digits.skip(word, colon + 1) == colon + 3 && word[colon + 3] == ':';
 }
 
 // The length of a time, with the date in front of it.
 std::size_t timestamp_length(std::string_view text) {
   static constexpr std::array<std::string_view, 12> months{
       "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
+  static constexpr Letters in_dates{"0123456789-/"};
   const std::string_view word = first_word(text);
   std::size_t at = 0;
-  if (has(months, word)) {
-    at = run_of(text, " ", run_of(text, digits, run_of(text, " ", word.size())));
-  } else if (word.size() >= 4 && run_of(word, "0123456789-/", 1) == word.size()) {
-    at = run_of(text, " ", word.size());
+  if (word.size() == 3 && has(months, word)) {
+    at = spaces.skip(text, decimal_digits.skip(text, spaces.skip(text, word.size())));
+  } else if (word.size() >= 4 && in_dates.make_up(word.substr(1))) {
+    at = spaces.skip(text, word.size());
   }
   const std::string_view time = first_word(text.substr(at));
   return is_time(time) ? at + time.size() : 0;
@@ -120,9 +125,9 @@ std::size_t mark_length(std::string_view text, bool follows_mark) {
   if (text.starts_with("stdout F")) return 8;  // a container runtime's log
   if (const auto length = std::max(tag_length(text), timestamp_length(text))) return length;
   const std::string_view word = first_word(text);
-  const std::string_view after = text.substr(run_of(text, blanks, word.size()));
+  const std::string_view after = text.substr(blanks.skip(text, word.size()));
   const bool labels = word.size() > 1 && word.ends_with(':');
-  if (labels && run_of(word, digits) == word.size() - 1) return word.size();  // srun --label
+  if (labels && decimal_digits.skip(word) == word.size() - 1) return word.size();  // srun --label
   if (has(levels, word.substr(0, word.size() - (labels ? 1 : 0)))) {
     return follows_mark || timestamp_length(after) > 0 || tag_length(after) > 0 ? word.size() : 0;
   }
@@ -139,9 +144,10 @@ std::size_t mark_length(std::string_view text, bool follows_mark) {
 
 void strip_marks(std::string& line) {
   std::string_view rest = line;
-  for (bool follows_mark = false;; follows_mark = true) {
-    const std::string_view text = rest.substr(run_of(rest, blanks));
-    const std::size_t length = mark_length(text, follows_mark);
+  constexpr int most_marks = 32;
+  for (int marks = 0; marks < most_marks; ++marks) {
+    const std::string_view text = rest.substr(blanks.skip(rest));
+    const std::size_t length = mark_length(text, marks > 0);
     if (length == 0) break;
     rest = text.substr(length);
     if (rest.starts_with(' ')) rest.remove_prefix(1);
@@ -151,30 +157,33 @@ void strip_marks(std::string& line) {
 
 // The name of a host, pod or container at the start of a line, with its `:` or ` |`.
 std::string_view sender_of(std::string_view line) {
-  line.remove_prefix(run_of(line, " "));
+  line.remove_prefix(spaces.skip(line));
   if (line.empty() || line[0] < 'a' || line[0] > 'z') return {};
   const std::string_view word = first_word(line);
-  const std::size_t next = run_of(line, " ", word.size());
+  const std::size_t next = spaces.skip(line, word.size());
   return line.substr(next).starts_with('|') ? line.substr(0, next + 1) : word;
 }
 
 // Such a name has no form of its own, so it is known by its repeats. Gives whether any went.
 bool strip_senders(std::vector<PastedLine>& lines) {
-  std::map<std::string, int, std::less<>> repeats;
+  std::unordered_map<std::string_view, int> repeats;
+  std::vector<const int*> counts(lines.size());  // the keys do not outlast the first change
   int filled = 0;
-  for (const PastedLine& line : lines) {
-    filled += trim(line.text).empty() ? 0 : 1;
-    if (const auto sender = sender_of(line.text); !sender.empty()) ++repeats[std::string(sender)];
+  for (std::size_t at = 0; at < lines.size(); ++at) {
+    filled += trim(lines[at].text).empty() ? 0 : 1;
+    if (const auto sender = sender_of(lines[at].text); !sender.empty())
+      counts[at] = &++repeats[sender];
   }
   bool stripped = false;
-  for (PastedLine& line : lines) {
+  for (std::size_t at = 0; at < lines.size(); ++at) {
+    if (!counts[at]) continue;
+    PastedLine& line = lines[at];
     const std::string_view sender = sender_of(line.text);
-    if (sender.empty()) continue;
-    const int count = repeats.find(sender)->second;
+    const int count = *counts[at];
     const bool marked = sender.ends_with(':') || sender.ends_with('|');
     const bool pod = std::ranges::count(sender, '-') >= 2 && count >= 6;
     if (count < 3 || !(marked || pod || count * 5 >= filled * 4)) continue;
-    const std::size_t end = run_of(line.text, " ") + sender.size();
+    const std::size_t end = spaces.skip(line.text) + sender.size();
     line.text.erase(0, end + (end < line.text.size() && line.text[end] == ' ' ? 1 : 0));
     strip_marks(line.text);
     stripped = true;
@@ -182,41 +191,87 @@ bool strip_senders(std::vector<PastedLine>& lines) {
   return stripped;
 }
 
-std::string without_markdown(const std::string& line) {
+std::string without_markdown(std::string line) {
+  static constexpr Letters in_rules{"|+-=: "};
   std::string_view body = trim(line);
   if (body.starts_with("```") || body.starts_with("~~~")) {
     // A fence has at most a language after it; anything more is the block's first line.
-    if (split_words(body.substr(3)).size() <= 1) return {};
+    if (!blanks.any_in(trim(body.substr(3)))) return {};
   }
   if (body.starts_with('|') || body.starts_with("+-")) {
-    if (run_of(body, "|+-=: ") == body.size()) return {};
+    if (in_rules.make_up(body)) return {};
     return replaced(body.substr(1, body.size() - (body.ends_with('|') ? 2 : 1)), "|", "\t");
   }
   // A whole line that a spreadsheet or a string literal has put in quotes.
   const bool quoted = body.size() > 2 && body[0] == '"' && body.find('"', 1) == body.size() - 1;
-  if (quoted && body.find_first_of(blanks) != nowhere) {
+  if (quoted && blanks.any_in(body)) {
     return std::string(body.substr(1, body.size() - 2));
   }
-  return contains(line, "`") ? replaced(line, "`", "") : line;
+  std::erase(line, '`');
+  return line;
+}
+
+// By any of the signs that set off the cells of a table.
+std::int64_t count_words(std::string_view text) {
+  static constexpr Letters separators{" \t\n,;|\"'*"};
+  std::int64_t words = 0;
+  bool in_word = false;
+  for (const char letter : text) {
+    words += static_cast<int>(!in_word & !separators.has(letter));
+    in_word = !separators.has(letter);
+  }
+  return words;
+}
+
+// Takes a line and its end from the front of `rest`.
+std::string_view take_line(std::string_view& rest) {
+  const std::string_view line = rest.substr(0, rest.find('\n'));
+  rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+  return line;
+}
+
+// Gives how many there were.
+int skip_blank_lines(std::string_view& rest) {
+  const std::string_view run = rest.substr(0, white_space.skip(rest));
+  rest.remove_prefix(run.rfind('\n') + 1);
+  return static_cast<int>(std::ranges::count(run, '\n'));
+}
+
+void add_line(std::vector<PastedLine>& lines, int number, std::string_view text) {
+  if (trim(text).empty() && !lines.empty() && trim(lines.back().text).empty()) return;
+  check_limit(count_of(lines) + 1, limits::items, "lines of pasted text");
+  lines.push_back({number, without_escapes(without_colours(text))});
+  strip_marks(lines.back().text);
 }
 
 }  // namespace
 
+void pad_to_line(std::string& text, int& ended, int number) {
+  const int missing = std::max(number - 1 - ended, 0);
+  text.append(missing, '\n');
+  ended += missing;
+}
+
 std::vector<PastedLine> pasted_lines(std::string_view normalised_text) {
+  Allowance words(limits::words, "words of pasted text");
   std::vector<PastedLine> lines;
   int number = 0;
-  for (const std::string_view given : split(normalised_text, '\n')) {
+  for (std::string_view rest = normalised_text; !rest.empty() || lines.empty();) {
+    const std::string_view given = take_line(rest);
     ++number;
     // A string literal or a JSON log holds a whole table on one line.
     const bool literal = contains(given, "\\n") && contains(given, "\\t");
-    const std::string unfolded = literal ? replaced(given, "\\n", "\n") : std::string(given);
-    for (const std::string_view piece : split(unfolded, '\n')) {
-      lines.push_back({number, without_escapes(without_colours(piece))});
-      strip_marks(lines.back().text);
-    }
+    const std::string unfolded = literal ? replaced(given, "\\n", "\n") : "";
+    std::string_view pieces = literal ? std::string_view(unfolded) : given;
+    do {
+      const std::size_t before = lines.size();
+      add_line(lines, number, take_line(pieces));
+      if (lines.size() > before) words.spend(count_words(lines.back().text));
+    } while (!pieces.empty());
+    if (trim(given).empty()) number += skip_blank_lines(rest);
   }
   for (int layer = 0; layer < 3 && strip_senders(lines);) ++layer;
-  for (PastedLine& line : lines) line.text = without_markdown(line.text);
+  for (PastedLine& line : lines) line.text = without_markdown(std::move(line.text));
   return lines;
 }
 

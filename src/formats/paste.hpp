@@ -1,5 +1,7 @@
 #pragma once
 
+#include <concepts>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,9 +13,31 @@ struct PastedLine {
   std::string text;
 };
 
-/// Every line of a paste, as the tool printed it: without colour codes, quote marks, Markdown and
-/// log prefixes. Fences and table rules become empty lines, and table pipes become tabs. A line
-/// may keep leading space. Takes the result of normalise_text.
+/// The lines of a paste, as the tool printed them: without colour codes, quote marks, Markdown and
+/// log prefixes. Fences and table rules become empty lines, table pipes become tabs, and of a run
+/// of blank lines only the first is kept. A line may keep leading space. Takes the result of
+/// normalise_text. Throws InputError past a limit.
 std::vector<PastedLine> pasted_lines(std::string_view normalised_text);
+
+/// Ends lines until the next one appended has this number. `ended` counts them.
+void pad_to_line(std::string& text, int& ended, int number);
+
+/// A normalised text, whose pasted lines are made at most once for all the formats that try it.
+class SourceText {
+ public:
+  /// The text must outlive this.
+  template <std::convertible_to<std::string_view> Text>
+  SourceText(const Text& text) : text_(text) {}
+  operator std::string_view() const { return text_; }
+
+  const std::vector<PastedLine>& lines() const {
+    if (!lines_) lines_ = pasted_lines(text_);
+    return *lines_;
+  }
+
+ private:
+  std::string_view text_;
+  mutable std::optional<std::vector<PastedLine>> lines_;
+};
 
 }  // namespace gputopo

@@ -10,6 +10,8 @@
 namespace gputopo {
 
 bool has_xml_element(std::string_view text, std::string_view name);
+/// Throws InputError if the text declares one.
+void refuse_xml_entities(std::string_view text);
 
 Machine read_nccl_xml(std::string_view text, const LoadOptions& options);
 Machine read_hwloc_xml(std::string_view text, const LoadOptions& options);

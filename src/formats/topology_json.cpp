@@ -7,9 +7,9 @@
 #include <map>
 #include <set>
 
+#include "formats/matrix_csv.hpp"
 #include "formats/readers.hpp"
-#include "gputopo/error.hpp"
-#include "gputopo/limits.hpp"
+#include "util/allowance.hpp"
 #include "util/collections.hpp"
 #include "util/json.hpp"
 #include "util/text.hpp"
@@ -38,16 +38,28 @@ int in_range(const JsonField& field, int lowest, int highest) {
   return field.integer();
 }
 
+double rate_with_unit(const JsonField& field) {
+  const std::string_view text = field.text();
+  const std::size_t unit_at = std::min(text.find_first_not_of("0123456789. "), text.size());
+  const auto number = parse_double(text.substr(0, unit_at));
+  const auto unit = unit_in_gbps(trim(text.substr(unit_at)));
+  if (!number || !unit) field.fail("must be a number of GB/s, or text such as \"200 Gb/s\"");
+  return *number * *unit;
+}
+
 std::optional<Rate> read_rate(const JsonField& field) {
   if (!field) return std::nullopt;
   Rate rate{0, Origin::nominal};
   if (field.is_object()) {
     field.allow_only({"gbps", "origin"});
     rate = {field["gbps"].number(), field["origin"].choice(Origin::assumed)};
+  } else if (field.is_text()) {
+    rate.gbps = rate_with_unit(field);
   } else {
     rate.gbps = field.number();
   }
-  if (rate.gbps <= 0) field.fail("must be above 0, in GB/s");
+  if (rate.gbps <= 0 || rate.gbps > 1e6)
+    field.fail("must be above 0 and at most a million, in GB/s");
   return rate;
 }
 
@@ -67,7 +79,8 @@ PciId read_pci_id(const JsonField& field) {
   const auto pieces = split(field.text(), ':');
   std::vector<std::uint32_t> numbers;
   for (const auto piece : pieces) {
-    if (const auto number = parse_unsigned(piece, 16)) numbers.push_back(*number);
+    const auto number = parse_unsigned(piece, 16);
+    if (number && *number <= (numbers.empty() ? 0xffffffU : 0xffffU)) numbers.push_back(*number);
   }
   if (pieces.size() != 3 || numbers.size() != 3) {
     field.fail("must be class:vendor:device, like \"030200:10de:2330\"");
@@ -110,9 +123,11 @@ std::vector<CpuSet> read_caches(const JsonField& field, const std::vector<CpuSet
   if (!field.is_object()) return read_cpu_sets(field);
   field.allow_only({"cores"});
   const int each = in_range(field["cores"], 1, limits::cpu_number);
-  std::vector<CpuSet> caches((cores.size() + each - 1) / each);
-  for (int i = 0; i < count_of(cores); ++i) caches[i / each] = caches[i / each] | cores[i];
-  return caches;
+  std::vector<std::vector<int>> served((cores.size() + each - 1) / each);
+  for (int i = 0; i < count_of(cores); ++i) {
+    served[i / each].insert(served[i / each].end(), cores[i].begin(), cores[i].end());
+  }
+  return std::vector<CpuSet>(served.begin(), served.end());
 }
 
 class JsonReader {
@@ -124,6 +139,10 @@ class JsonReader {
     document_.allow_only({"format", "version", "name", "description", "notes", "defaults",
                           "measured", "fabric_switches", "hosts", "observations"});
     document_["defaults"].allow_only({"model", "pcie", "pcie_origin", "nic_kind", "nic_peak"});
+    for (const auto& [key, value] : document_["defaults"].members()) {
+      if (value.is_text())
+        check_limit(count_of(value.text()), limits::name_bytes, "bytes in one name");
+    }
     machine_.name = document_["name"].text_or_empty();
     machine_.description = document_["description"].text_or_empty();
     machine_.measured = document_["measured"].flag();
@@ -147,10 +166,18 @@ class JsonReader {
     return entry[key].or_else(document_["defaults"][fallback]);
   }
 
+  CpuSet counted_cpus(const JsonField& field) {
+    CpuSet cpus = read_cpus(field);
+    cpus_.spend(cpus.size());
+    return cpus;
+  }
+
   void read_copies(const JsonField& host) {
     host.allow_only({"name", "copies", "processor", "cores", "l3_caches", "allowed_cpus",
                      "ordinals_uncertain", "numa", "switches", "gpus", "nics", "links"});
     const int copies = host["copies"] ? in_range(host["copies"], 1, limits::gpus) : 1;
+    values_.spend(copies * host.weight());
+    check_limit(count_of(machine_.hosts) + copies, limits::parts, "hosts in one topology");
     int span = 0;
     for (const auto& gpu : host["gpus"].items()) {
       span = std::max(span, in_range(gpu["index"], 0, limits::ranks) + 1);
@@ -163,10 +190,16 @@ class JsonReader {
   }
 
   void read_host(const JsonField& entry, int first_index) {
-    names_.push_back({fabrics_});
+    names_.emplace_back();
     linked_.clear();
-    CpuSet cpus;
-    for (const auto& numa : entry["numa"].items()) cpus = cpus | read_numa(numa);
+    std::vector<int> listed;
+    const auto nodes = entry["numa"].items();
+    check_limit(count_of(nodes), limits::numa_nodes_per_host, "NUMA nodes in one host");
+    for (const auto& numa : nodes) {
+      const CpuSet own = read_numa(numa);
+      listed.insert(listed.end(), own.begin(), own.end());
+    }
+    const CpuSet cpus(std::move(listed));
     Host& host = machine_.hosts.back();
     const JsonField processor = entry["processor"];
     processor.allow_only({"arch", "vendor", "family", "model"});
@@ -175,7 +208,11 @@ class JsonReader {
                       processor["model"].optional_integer().value_or(0)};
     host.cores = read_cores(entry["cores"], cpus);
     host.l3_caches = read_caches(entry["l3_caches"], host.cores);
-    host.allowed_cpus = read_cpus(entry["allowed_cpus"]);
+    for (const auto* sets : {&host.cores, &host.l3_caches}) {
+      // Each set costs as much as several CPUs in a long one.
+      for (const CpuSet& set : *sets) cpus_.spend(set.size() + 4);
+    }
+    host.allowed_cpus = counted_cpus(entry["allowed_cpus"]);
     host.ordinals_uncertain = entry["ordinals_uncertain"].flag();
     for (const auto& bridge : entry["switches"].items()) {
       bridge.allow_only(with_device_keys({"id"}));
@@ -187,7 +224,7 @@ class JsonReader {
   }
 
   void name_part(const JsonField& where, const std::string& id, PartId part) {
-    if (!names_.back().ids.emplace(id, part).second) {
+    if (fabrics_.contains(id) || !names_.back().ids.emplace(id, part).second) {
       where.fail(fmt::format("repeats the id {}", in_quotes(id)));
     }
   }
@@ -195,16 +232,24 @@ class JsonReader {
   // A number names a GPU of this host, and text names anything else.
   PartId find_part(const JsonField& field) const { return find_part(field, names_.back()); }
 
-  static PartId find_part(const JsonField& field, const HostNames& names) {
+  PartId find_part(const JsonField& field, const HostNames& names) const {
     if (field && !field.is_text()) {
       const auto gpu = names.gpus.find(field.integer());
       if (gpu == names.gpus.end()) field.fail("is not an earlier GPU of this host");
       return gpu->second;
     }
+    check_limit(count_of(field.text()), limits::name_bytes, "bytes in one name");
+    if (const auto shared = fabrics_.find(field.text()); shared != fabrics_.end())
+      return shared->second;
     const auto found = names.ids.find(field.text());
     if (found == names.ids.end()) {
-      field.fail(
-          fmt::format("is {}, which is not an id defined before it", in_quotes(field.text())));
+      std::vector<std::string> known;
+      for (const auto& [id, part] : names.ids) {
+        if (known.size() < 8) known.push_back(in_quotes(id));
+      }
+      field.fail(fmt::format("is {}, which is not an id defined before it{}",
+                             in_quotes(field.text()),
+                             known.empty() ? "" : ", such as " + join(known, ", ")));
     }
     return found->second;
   }
@@ -213,8 +258,8 @@ class JsonReader {
     entry.allow_only({"id", "numa", "package", "cpus"});
     Part part{PartKind::numa, count_of(machine_.hosts) - 1};
     if (entry["numa"]) part.numa = in_range(entry["numa"], 0, 1 << 30);
-    part.package = entry["package"].optional_integer();
-    part.cpus = read_cpus(entry["cpus"]);
+    if (entry["package"]) part.package = in_range(entry["package"], 0, 1 << 30);
+    part.cpus = counted_cpus(entry["cpus"]);
     const bool numbered = part.numa && !entry["id"];
     name_part(entry, numbered ? fmt::format("numa{}", *part.numa) : entry["id"].text(),
               machine_.add(part));
@@ -238,7 +283,7 @@ class JsonReader {
       if (!part.bus_id) entry["bus_id"].fail("must be like \"0000:1a:00.0\"");
     }
     if (entry["pci_id"]) part.pci_id = read_pci_id(entry["pci_id"]);
-    part.cpus = read_cpus(entry["cpus"]);
+    part.cpus = counted_cpus(entry["cpus"]);
     return machine_.add(part);
   }
 
@@ -250,9 +295,10 @@ class JsonReader {
   }
 
   void read_gpu(const JsonField& entry, int first_index) {
-    entry.allow_only(with_device_keys({"index", "host_index", "physical", "vendor", "model", "arch",
-                                       "uuid", "slice", "shares", "internal", "device_node",
-                                       "fabric_unknown", "busy", "mig_path"}));
+    static const auto keys = with_device_keys(
+        {"index", "host_index", "physical", "vendor", "model", "arch", "uuid", "slice", "shares",
+         "internal", "device_node", "fabric_unknown", "busy", "mig_path"});
+    entry.allow_only(keys);
     if (count_of(machine_.gpus) >= limits::gpus) {
       entry.fail(fmt::format("passes the limit of {} GPUs in one topology", limits::gpus));
     }
@@ -277,8 +323,9 @@ class JsonReader {
   }
 
   void read_nic(const JsonField& entry) {
-    entry.allow_only(with_device_keys(
-        {"name", "id", "kind", "state", "peak", "port", "shares", "nccl_index", "unplaced"}));
+    static const auto keys = with_device_keys(
+        {"name", "id", "kind", "state", "peak", "port", "shares", "nccl_index", "unplaced"});
+    entry.allow_only(keys);
     Nic nic{entry["name"].text(), own_or_shared_device(entry, PartKind::nic)};
     if (entry["id"]) name_part(entry["id"], entry["id"].text(), nic.part);
     const auto kind = value(entry, "kind", "nic_kind");
@@ -286,21 +333,23 @@ class JsonReader {
                     : guess_nic_kind(machine_.parts[nic.part].pci_id, nic.name);
     if (entry["state"]) nic.state = entry["state"].choice(PortState::down);
     nic.peak = read_rate(value(entry, "peak", "nic_peak"));
-    nic.port = entry["port"].optional_integer().value_or(1);
-    nic.nccl_index = entry["nccl_index"].optional_integer();
+    nic.port = entry["port"] ? in_range(entry["port"], -1, 1 << 30) : 1;
+    if (entry["nccl_index"]) nic.nccl_index = in_range(entry["nccl_index"], 0, 1 << 30);
     nic.unplaced = entry["unplaced"].flag();
     machine_.nics.push_back(std::move(nic));
+    check_limit(count_of(machine_.nics), limits::nics, "NICs in one topology");
   }
 
   void read_links(const JsonField& entry) {
     entry.allow_only({"kind", "count", "count_assumed", "rate", "pairs", "mesh"});
+    Wiring wiring{.kind = entry["kind"].choice(LinkKind::given),
+                  .count = entry["count"] ? in_range(entry["count"], 1, 1024) : 1,
+                  .rate = read_rate(entry["rate"]),
+                  .count_assumed = entry["count_assumed"].flag()};
     const auto connect = [&](const JsonField& a, const JsonField& b) {
-      const Wiring wiring{find_part(a),
-                          find_part(b),
-                          entry["kind"].choice(LinkKind::given),
-                          entry["count"] ? in_range(entry["count"], 1, 1024) : 1,
-                          read_rate(entry["rate"]),
-                          entry["count_assumed"].flag()};
+      check_limit(count_of(machine_.wiring) + 1, limits::links, "links in one topology");
+      wiring.a = find_part(a);
+      wiring.b = find_part(b);
       if (wiring.a == wiring.b) b.fail("links a device to itself");
       if (!linked_.insert(std::minmax(wiring.a, wiring.b)).second) {
         b.fail("repeats a pair; give it once, with a count");
@@ -332,6 +381,8 @@ class JsonReader {
 
   JsonField document_;
   Machine machine_;
+  Allowance values_{limits::values, "values in the hosts and their copies"};
+  Allowance cpus_ = cpu_allowance();
   std::map<std::string, PartId> fabrics_;
   std::vector<HostNames> names_;                // by host
   std::set<std::pair<PartId, PartId>> linked_;  // of the host being read

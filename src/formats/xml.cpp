@@ -5,8 +5,7 @@
 #include <utility>
 
 #include "formats/readers.hpp"
-#include "gputopo/error.hpp"
-#include "gputopo/limits.hpp"
+#include "util/allowance.hpp"
 #include "util/files.hpp"
 #include "util/text.hpp"
 
@@ -22,7 +21,8 @@ std::size_t find_tag(std::string_view text, std::string_view name, std::size_t f
     if (rest.starts_with("!--")) {
       at = text.find("-->", at);
       if (at == npos) break;
-    } else if (rest.starts_with(name) && rest.find_first_of(" \t\n>/") == name.size()) {
+    } else if (rest.size() > name.size() && rest[0] == name[0] && rest.starts_with(name) &&
+               contains(" \t\n>/", rest.substr(name.size(), 1))) {
       return at;
     }
   }
@@ -30,21 +30,28 @@ std::size_t find_tag(std::string_view text, std::string_view name, std::size_t f
 }
 
 struct DepthLimit : pugi::xml_tree_walker {
-  bool for_each(pugi::xml_node& /*node*/) override { return depth() < limits::nesting; }
+  bool for_each(pugi::xml_node& node) override {
+    return depth() < limits::nesting || node.type() != pugi::node_element;
+  }
 };
 
 }  // namespace
 
 bool has_xml_element(std::string_view text, std::string_view name) {
-  return find_tag(text, name) != npos;
+  return contains(text, "<" + std::string(name)) && find_tag(text, name) != npos;
+}
+
+void refuse_xml_entities(std::string_view text) {
+  constexpr std::string_view declaration = "<!ENTITY";
+  if (!contains(text, declaration)) return;
+  throw InputError(fmt::format("line {}: XML entities are not accepted; remove the declaration",
+                               line_at(text, text.find(declaration))));
 }
 
 XmlDocument::XmlDocument(std::string_view text, std::string_view root_name)
     : text_(text), start_(find_tag(text, root_name)) {
-  if (const auto entity = text.find("<!ENTITY"); entity != npos) {
-    throw InputError(fmt::format("line {}: XML entities are not accepted; remove the declaration",
-                                 line_at(text, entity)));
-  }
+  refuse_xml_entities(text);
+  if (start_ == npos) throw InputError(fmt::format("the XML has no <{}> element", root_name));
   const auto closing = text.find(fmt::format("</{}", root_name), start_);
   const auto end = closing == npos ? npos : text.find('>', closing);
   if (const auto second = end == npos ? npos : find_tag(text, root_name, end); second != npos) {
@@ -52,26 +59,34 @@ XmlDocument::XmlDocument(std::string_view text, std::string_view root_name)
                                  line_at(text, second), root_name));
   }
   const auto body = text.substr(start_, end == npos ? npos : end + 1 - start_);
+  check_limit(
+      std::ranges::count_if(body, [](char letter) { return letter == '<' || letter == '='; }),
+      limits::values, "tags and attributes in one XML file");
   const auto result =
       document_.load_buffer(body.data(), body.size(), pugi::parse_default, pugi::encoding_utf8);
+  // What was read of a broken document is there too.
+  DepthLimit limit;
+  if (!document_.traverse(limit)) {
+    throw PastLimit(fmt::format("XML nested deeper than the limit of {}", limits::nesting));
+  }
   if (!result) {
     throw InputError(
         fmt::format("line {}: the XML is broken or cut short ({}); save it again whole",
                     line_at(text, start_ + result.offset), lower(result.description())));
   }
-  DepthLimit limit;
-  if (!document_.traverse(limit)) {
-    throw InputError(fmt::format("XML nested deeper than the limit of {}", limits::nesting));
-  }
 }
 
 int XmlDocument::line_of(pugi::xml_node element) const {
-  return line_at(text_, start_ + element.offset_debug());
+  const std::size_t offset = start_ + element.offset_debug();
+  if (offset < counted_.offset) counted_ = {};
+  counted_.line += line_at(text_.substr(counted_.offset), offset - counted_.offset) - 1;
+  counted_.offset = offset;
+  return counted_.line;
 }
 
 void XmlDocument::fail(pugi::xml_node element, std::string_view problem) const {
-  throw InputError(
-      fmt::format("line {}: <{}> {}", line_of(element), printable(element.name()), problem));
+  throw InputError(fmt::format("line {}: <{}> {}", line_of(element),
+                               printable(std::string_view(element.name()).substr(0, 60)), problem));
 }
 
 std::optional<int> XmlDocument::integer(pugi::xml_node element, const char* name, int lowest,

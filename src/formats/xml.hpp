@@ -26,6 +26,12 @@ class XmlDocument {
   std::string_view text_;
   std::size_t start_;
   pugi::xml_document document_;
+  // Elements are mostly asked about in order, so the count of lines goes on from the last.
+  struct Place {
+    std::size_t offset = 0;
+    int line = 1;
+  };
+  mutable Place counted_;
 };
 
 }  // namespace gputopo

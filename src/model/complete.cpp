@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <set>
 
 #include "gputopo/gpu_models.hpp"
 #include "model/topology_data.hpp"
+#include "util/allowance.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
 
@@ -108,7 +110,9 @@ double socket_rate(const Processor& cpu) {
 
 void join_numa_nodes(Machine& machine) {
   std::set<std::pair<PartId, PartId>> joined;
-  for (const Wiring& wiring : machine.wiring) joined.insert(std::minmax(wiring.a, wiring.b));
+  for (const Wiring& wiring : machine.wiring) {
+    if (wiring.kind == LinkKind::socket) joined.insert(std::minmax(wiring.a, wiring.b));
+  }
   std::vector<std::vector<PartId>> nodes(machine.hosts.size());
   for (PartId id = 0; id < count_of(machine.parts); ++id) {
     if (machine.parts[id].kind != PartKind::numa) continue;
@@ -116,24 +120,32 @@ void join_numa_nodes(Machine& machine) {
     for (const PartId other : earlier) {
       if (!joined.contains({other, id})) machine.wiring.push_back({other, id, LinkKind::socket});
     }
+    check_limit(count_of(machine.wiring), limits::links, "links, with those between NUMA nodes");
     earlier.push_back(id);
   }
+}
+
+Rate socket_rate_for(int host, Machine& machine) {
+  const double rate = socket_rate(machine.hosts[host].processor);
+  if (!machine.gpus.empty()) {
+    machine.note(fmt::format("{} GB/s is assumed between NUMA nodes", figure(rate)));
+  }
+  return {rate, Origin::assumed};
 }
 
 void complete_wiring(Machine& machine) {
   join_numa_nodes(machine);
   const auto gpus = gpu_by_part(machine);
+  std::map<std::pair<PartId, LinkKind>, Rate> rates;
   for (Wiring& wiring : machine.wiring) {
     if (wiring.rate) continue;
-    if (wiring.kind != LinkKind::socket) {
-      const Gpu& gpu = *(gpus[wiring.a] ? gpus[wiring.a] : gpus[wiring.b]);
-      wiring.rate = link_rate_for(gpu, wiring.kind, machine);
-      continue;
+    const PartId end = gpus[wiring.a] || !gpus[wiring.b] ? wiring.a : wiring.b;
+    const auto [rate, is_new] = rates.try_emplace({end, wiring.kind});
+    if (is_new) {
+      rate->second = gpus[end] ? link_rate_for(*gpus[end], wiring.kind, machine)
+                               : socket_rate_for(machine.parts[end].host, machine);
     }
-    const double rate = socket_rate(machine.hosts[machine.parts[wiring.a].host].processor);
-    wiring.rate = Rate{rate, Origin::assumed};
-    if (machine.gpus.empty()) continue;
-    machine.note(fmt::format("{} GB/s is assumed between NUMA nodes", figure(rate)));
+    wiring.rate = rate->second;
   }
 }
 
@@ -181,6 +193,33 @@ void complete_partitions(Machine& machine) {
   }
 }
 
+// Slips of a file written by hand. The figures are used, since the hardware may be unknown to us.
+void doubt_figures(Machine& machine) {
+  for (const Nic& nic : machine.nics) {
+    const Rate uplink = *machine.parts[nic.part].uplink;
+    if (!nic.peak || nic.peak->origin != Origin::nominal || nic.peak->gbps < 4 * uplink.gbps)
+      continue;
+    machine.note(
+        fmt::format("the speed of NIC {}, {} GB/s or {} Gb/s, is far above that of its PCIe link",
+                    nic.name, figure(nic.peak->gbps), figure(8 * nic.peak->gbps)));
+    break;
+  }
+  std::vector<int> nvlinks(machine.parts.size());
+  for (const Wiring& wiring : machine.wiring) {
+    if (wiring.kind != LinkKind::nvlink) continue;
+    nvlinks[wiring.a] += wiring.count;
+    nvlinks[wiring.b] += wiring.count;
+  }
+  std::vector<int> overwired;
+  for (const Gpu& gpu : machine.gpus) {
+    const GpuModel* model = nvlinks[gpu.part] > 0 ? find_gpu_model(gpu.model) : nullptr;
+    if (model && nvlinks[gpu.part] > model->link_count) overwired.push_back(gpu.index);
+  }
+  if (overwired.empty()) return;
+  machine.note(fmt::format("the source gives {} more NVLinks than the model has; it is followed",
+                           gpus_named(overwired)));
+}
+
 }  // namespace
 
 void complete(Machine& machine) {
@@ -188,6 +227,7 @@ void complete(Machine& machine) {
   complete_wiring(machine);
   complete_uplinks(machine);
   complete_partitions(machine);
+  doubt_figures(machine);
   const auto unrated = std::ranges::count_if(machine.nics, [](const Nic& nic) {
     return !nic.peak && nic.kind != NicKind::virtual_interface && nic.state != PortState::down;
   });

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <iterator>
 
 #include "gputopo/limits.hpp"
 #include "util/collections.hpp"
+#include "util/number_ranges.hpp"
 #include "util/text.hpp"
 
 namespace gputopo {
@@ -14,7 +16,14 @@ namespace gputopo {
 CpuSet::CpuSet(std::vector<int> cpus) : cpus_(sorted_unique(std::move(cpus))) {}
 
 CpuSet CpuSet::parse(std::string_view list) {
-  return CpuSet(parse_number_list(list, limits::cpu_number));
+  auto ranges = parse_number_ranges(list, limits::cpu_number);
+  std::ranges::sort(ranges);
+  CpuSet set;
+  for (const auto& [first, last] : ranges) {
+    const int unseen = set.empty() ? first : std::max(first, set.cpus_.back() + 1);
+    for (int cpu = unseen; cpu <= last; ++cpu) set.cpus_.push_back(cpu);
+  }
+  return set;
 }
 
 std::optional<CpuSet> CpuSet::parse_mask(std::string_view mask) {
@@ -25,8 +34,8 @@ std::optional<CpuSet> CpuSet::parse_mask(std::string_view mask) {
     const auto word = trim(words[words.size() - 1 - i]);
     const auto bits = parse_unsigned(word.empty() ? "0" : word, 16);  // hwloc omits zero words
     if (!bits || *bits > 0xffffffff) return std::nullopt;
-    for (int bit = 0; *bits >> bit != 0; ++bit) {
-      if ((*bits >> bit & 1) != 0) set.cpus_.push_back(32 * i + bit);
+    for (auto rest = *bits; rest != 0; rest &= rest - 1) {
+      set.cpus_.push_back(32 * i + std::countr_zero(rest));
     }
   }
   return set;

@@ -1,7 +1,9 @@
 #include "gputopo/gpu_models.hpp"
 
 #include <cctype>
+#include <map>
 
+#include "gputopo/limits.hpp"
 #include "util/collections.hpp"
 #include "util/embedded.hpp"
 #include "util/json.hpp"
@@ -36,6 +38,31 @@ std::string spaced_words(std::string_view name) {
   return text;
 }
 
+struct Keyword {
+  std::vector<std::string_view> words;
+  const GpuModel* model;
+
+  // The one with more words, or else the earlier in the table.
+  bool outranks(const Keyword& other) const {
+    return words.size() != other.words.size() ? words.size() > other.words.size()
+                                              : model < other.model;
+  }
+};
+
+const std::multimap<std::string_view, Keyword>& keywords_by_first_word() {
+  static const auto keywords = [] {
+    std::multimap<std::string_view, Keyword> all;
+    for (const GpuModel& model : gpu_models()) {
+      for (const std::string& text : model.keywords) {
+        const Keyword keyword{split_words(text), &model};
+        all.emplace(keyword.words.at(0), keyword);
+      }
+    }
+    return all;
+  }();
+  return keywords;
+}
+
 }  // namespace
 
 std::span<const GpuModel> gpu_models() {
@@ -53,21 +80,19 @@ const GpuModel* find_gpu_model(std::string_view name) {
   for (const GpuModel& model : gpu_models()) {
     if (model.name == name) return &model;
   }
-  const std::string text = spaced_words(name);
-  const auto words = split_words(text);
-  const GpuModel* best = nullptr;
-  std::size_t most_words = 0;
-  for (const GpuModel& model : gpu_models()) {
-    for (const auto& keyword : model.keywords) {
-      const auto wanted = split_words(keyword);
-      if (wanted.size() > most_words &&
-          std::ranges::all_of(wanted, [&](auto word) { return has(words, word); })) {
-        best = &model;
-        most_words = wanted.size();
+  const std::string text = spaced_words(name.substr(0, limits::name_bytes));
+  const auto words = sorted_unique(split_words(text));
+  const Keyword* best = nullptr;
+  for (const std::string_view word : words) {
+    for (auto [at, end] = keywords_by_first_word().equal_range(word); at != end; ++at) {
+      const Keyword& keyword = at->second;
+      if (best && !keyword.outranks(*best)) continue;
+      if (std::ranges::all_of(keyword.words, [&](auto each) { return has(words, each); })) {
+        best = &keyword;
       }
     }
   }
-  return best;
+  return best ? best->model : nullptr;
 }
 
 const GpuModel* find_gpu_model(const PciId& id) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <limits>
+#include <queue>
 
 #include "gputopo/topology.hpp"
 #include "model/topology_data.hpp"
@@ -44,17 +45,19 @@ Route make_route(const Topology& topology, const Data& data, PathKind kind, Step
   return route;
 }
 
+const Step* step_between(const Data& data, PartId from, PartId to) {
+  const auto& ends = data.wired[from];
+  const auto found = std::ranges::lower_bound(ends, to, {}, &std::pair<PartId, Step>::first);
+  return found != ends.end() && found->first == to ? &found->second : nullptr;
+}
+
 // A direct link, or two links that meet in a switch. It is empty if there is neither.
 Steps one_hop(const Topology& topology, const Data& data, PartId from, PartId to) {
-  if (const auto direct = data.between.find({from, to}); direct != data.between.end()) {
-    return {direct->second};
-  }
+  if (const Step* direct = step_between(data, from, to)) return {*direct};
   for (const Step up : data.fabric[from]) {
     const PartId middle = topology.head(up);
     if (topology.part(middle).kind != PartKind::fabric_switch) break;  // switches are listed first
-    if (const auto down = data.between.find({middle, to}); down != data.between.end()) {
-      return {up, down->second};
-    }
+    if (const Step* down = step_between(data, middle, to)) return {up, *down};
   }
   return {};
 }
@@ -64,7 +67,6 @@ Steps widest_relay(const Topology& topology, const Data& data, PartId from, Part
                    std::span<const Gpu* const> relays) {
   Steps best;
   const Gpu* best_relay = nullptr;
-  if (data.fabric[from].empty() || data.fabric[to].empty()) return best;
   for (const Gpu* relay : relays) {
     if (relay->part == from || relay->part == to || relay->slice == Slice::mig) continue;
     Steps first = one_hop(topology, data, from, relay->part);
@@ -81,30 +83,41 @@ Steps widest_relay(const Topology& topology, const Data& data, PartId from, Part
   return best;
 }
 
-// The fewest links of at least this width. `next_width` gets the widest link that was too narrow.
-Steps shortest_path(const Topology& topology, PartId from, PartId to, double least_width,
-                    double& next_width) {
-  std::vector<std::optional<Step>> arrival(topology.parts().size());
-  std::vector<PartId> queue{from};
-  next_width = 0;
-  for (std::size_t next = 0; next < queue.size() && !arrival[to]; ++next) {
-    for (const Step step : topology.fabric_steps(queue[next])) {
+// The GPUs one hop away.
+std::vector<const Gpu*> neighbours_of(const Topology& topology, const Data& data, PartId gpu) {
+  std::vector<const Gpu*> neighbours;
+  const auto add = [&](PartId part) {
+    neighbours.push_back(&topology.gpus()[data.first_gpu[part]]);
+  };
+  for (const Step step : data.fabric[gpu]) {
+    const PartId head = topology.head(step);
+    if (data.first_gpu[head] >= 0) {
+      add(head);
+      continue;
+    }
+    for (const Step down : data.fabric[head]) add(topology.head(down));
+  }
+  return neighbours;
+}
+
+// The width of the widest path between two parts of one fabric.
+double best_width(const Topology& topology, const Data& data, PartId from, PartId to) {
+  std::vector<double> widths(data.fabric_sizes[data.seat[from].fabric]);
+  std::priority_queue<std::pair<double, PartId>> queue;
+  queue.emplace(std::numeric_limits<double>::infinity(), from);
+  while (queue.top().second != to) {
+    const auto [reached, at] = queue.top();
+    queue.pop();
+    if (reached < widths[data.seat[at].place]) continue;
+    for (const Step step : data.fabric[at]) {
       const PartId head = topology.head(step);
-      if (head == from || arrival[head]) continue;
-      if (topology.capacity(step) < least_width) {
-        next_width = std::max(next_width, topology.capacity(step));
-      } else {
-        arrival[head] = step;
-        queue.push_back(head);
-      }
+      const double through = std::min(reached, topology.capacity(step));
+      if (through <= widths[data.seat[head].place]) continue;
+      widths[data.seat[head].place] = through;
+      queue.emplace(through, head);
     }
   }
-  Steps path;
-  for (PartId at = to; arrival[at]; at = topology.head({path.back().link, !path.back().forward})) {
-    path.push_back(*arrival[at]);
-  }
-  std::ranges::reverse(path);
-  return path;
+  return queue.top().first;
 }
 
 // Ties go to fewer hops, then to the lowest indices from the lower end. Both ways use one path.
@@ -112,10 +125,23 @@ Steps widest_path(const Topology& topology, const Data& data, PartId from, PartI
   if (data.first_gpu[from] > data.first_gpu[to]) {
     return reversed(widest_path(topology, data, to, from));
   }
-  Steps path;
-  for (double least = std::numeric_limits<double>::infinity(); path.empty() && least > 0;) {
-    path = shortest_path(topology, from, to, least, least);
+  const double least = best_width(topology, data, from, to);
+  std::vector<const Step*> arrivals(data.fabric_sizes[data.seat[from].fabric]);
+  const auto arrival = [&](PartId part) -> const Step*& { return arrivals[data.seat[part].place]; };
+  std::vector<PartId> queue{from};
+  for (std::size_t next = 0; !arrival(to); ++next) {
+    for (const Step& step : data.fabric[queue[next]]) {
+      const PartId head = topology.head(step);
+      if (head == from || arrival(head) || topology.capacity(step) < least) continue;
+      arrival(head) = &step;
+      queue.push_back(head);
+    }
   }
+  Steps path;
+  for (PartId at = to; at != from; at = topology.head({path.back().link, !path.back().forward})) {
+    path.push_back(*arrival(at));
+  }
+  std::ranges::reverse(path);
   return path;
 }
 
@@ -139,7 +165,7 @@ Route through_cpus(const Topology& topology, const Data& data, PartId from, Part
   const Steps down = to_cpu(topology, data, to);
   const PartId first = up.empty() ? from : topology.head(up.back());
   const PartId second = down.empty() ? to : topology.head(down.back());
-  if (first != second) up.push_back(data.between.at({first, second}));
+  if (first != second) up.push_back(*step_between(data, first, second));
   return make_route(topology, data, first == second ? PathKind::phb : PathKind::sys,
                     joined(std::move(up), reversed(down)));
 }
@@ -171,18 +197,17 @@ Route find_route(const Topology& topology, const Data& data, const Gpu& from, co
     return make_route(topology, data, kind, std::move(hop));
   }
   const auto& own = data.fabric[from.part];
-  if (own.empty() || has_given_rates(data, from.part))
+  if (own.empty() || data.seat[from.part].fabric != data.seat[to.part].fabric ||
+      has_given_rates(data, from.part)) {
     return topology.host_route(from.part, to.part);
+  }
   if (data.links[own.front().link].kind == LinkKind::xgmi) {
-    Steps path = widest_path(topology, data, from.part, to.part);
-    if (!path.empty()) return make_route(topology, data, PathKind::multi_hop, std::move(path));
-    return topology.host_route(from.part, to.part);
+    return make_route(topology, data, PathKind::multi_hop,
+                      widest_path(topology, data, from.part, to.part));
   }
-  std::vector<const Gpu*> everyone;
-  if (!job) {
-    for (const Gpu& gpu : topology.gpus()) everyone.push_back(&gpu);
-  }
-  Steps path = widest_relay(topology, data, from.part, to.part, job.value_or(everyone));
+  std::vector<const Gpu*> neighbours;
+  if (!job) neighbours = neighbours_of(topology, data, from.part);
+  Steps path = widest_relay(topology, data, from.part, to.part, job.value_or(neighbours));
   if (!path.empty()) return make_route(topology, data, PathKind::relay, std::move(path));
   return topology.host_route(from.part, to.part);
 }

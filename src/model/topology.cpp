@@ -29,6 +29,8 @@ void index_wiring(Topology::Data& data) {
   const auto& parts = data.machine.parts;
   data.host_step.resize(parts.size());
   data.fabric.resize(parts.size());
+  data.wired.resize(parts.size());
+  data.links.reserve(data.links.size() + data.machine.wiring.size());
   for (const Wiring& wiring : data.machine.wiring) {
     const Origin origin = wiring.count_assumed ? Origin::assumed : wiring.rate->origin;
     const int link = count_of(data.links);
@@ -41,7 +43,7 @@ void index_wiring(Topology::Data& data) {
       const PartId from = forward ? wiring.a : wiring.b;
       const PartId to = forward ? wiring.b : wiring.a;
       const Step step{link, forward};
-      data.between[{from, to}] = step;
+      data.wired[from].emplace_back(to, step);
       if (parts[from].kind == PartKind::numa) continue;
       if (parts[to].kind == PartKind::numa) {
         data.host_step[from] = step;
@@ -50,6 +52,7 @@ void index_wiring(Topology::Data& data) {
       }
     }
   }
+  for (auto& ends : data.wired) std::ranges::sort(ends, {}, &std::pair<PartId, Step>::first);
   for (auto& steps : data.fabric) {
     std::ranges::stable_sort(steps, {}, [&](Step step) {
       const Link& link = data.links[step.link];
@@ -68,6 +71,7 @@ Topology::Topology(Machine machine) {
   data->machine = std::move(machine);
   index_tree(*data);
   index_wiring(*data);
+  index_fabrics(*data);
   data_ = std::move(data);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <utility>
 #include <vector>
 
@@ -20,8 +19,15 @@ struct Topology::Data {
   std::vector<std::optional<Step>> host_step;  // C2C, NVLink or xGMI from a GPU to its NUMA node
   std::vector<std::vector<Step>> fabric;       // in order of the far end's lowest GPU index
   std::vector<int> first_gpu;                  // a position in machine.gpus, or -1
+  std::vector<std::vector<std::pair<PartId, Step>>> wired;  // all but PCIe, in order of the far end
 
-  std::map<std::pair<PartId, PartId>, Step> between;  // fabric and socket links, both ways
+  struct Seat {
+    int fabric = -1;  // the group of parts that fabric links join it to, directly or not
+    int place = 0;    // its own number in that group
+  };
+  std::vector<Seat> seat;
+
+  std::vector<int> fabric_sizes;
 };
 
 /// Throws InputError if the description contradicts itself or passes a limit.
@@ -29,5 +35,8 @@ void validate(const Machine& machine);
 
 /// Orders the GPUs, fills in what they lack and gives every link a rate, noting each assumption.
 void complete(Machine& machine);
+
+/// Fills in `seat` and `fabric_sizes`. Throws InputError past a limit.
+void index_fabrics(Topology::Data& data);
 
 }  // namespace gputopo

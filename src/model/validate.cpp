@@ -5,8 +5,8 @@
 #include <tuple>
 
 #include "gputopo/error.hpp"
-#include "gputopo/limits.hpp"
 #include "model/topology_data.hpp"
+#include "util/allowance.hpp"
 #include "util/collections.hpp"
 
 namespace gputopo {
@@ -73,6 +73,9 @@ void check_gpus(const Machine& machine) {
     const Part& part = machine.parts[gpu.part];
     const int host_index = gpu.host_index.value_or(gpu.index);
     require(gpu.index >= 0 && host_index >= 0, "GPU {} has a negative index", gpu.index);
+    require(gpu.physical.value_or(0) >= 0, "GPU {} has a negative physical number", gpu.index);
+    require(std::max({gpu.index, host_index, gpu.physical.value_or(0)}) <= limits::ranks,
+            "GPU {} has a number past the limit of {}", gpu.index, limits::ranks);
     require(indices.insert(gpu.index).second, "two GPUs have the index {}; give each its own",
             gpu.index);
     require(host_indices.insert({part.host, gpu.vendor == Vendor::amd, host_index}).second,
@@ -105,7 +108,7 @@ bool can_join(const Machine& machine, const Wiring& wiring) {
 }
 
 void check_wiring(const Machine& machine) {
-  std::set<std::pair<PartId, PartId>> pairs;
+  std::vector<std::pair<PartId, PartId>> pairs;
   for (const Wiring& wiring : machine.wiring) {
     check_rate(wiring.rate);
     require(wiring.kind != LinkKind::pcie && can_join(machine, wiring),
@@ -114,15 +117,38 @@ void check_wiring(const Machine& machine) {
     require(wiring.kind != LinkKind::given || wiring.rate, "a link of kind given needs a rate");
     require(wiring.count >= 1 && wiring.count <= 1024,
             "a count of {} links cannot be right; give 1 to 1024", wiring.count);
-    require(pairs.insert(std::minmax(wiring.a, wiring.b)).second,
-            "parts {} and {} are linked twice; give one entry with a count", wiring.a, wiring.b);
+    pairs.emplace_back(std::minmax(wiring.a, wiring.b));
   }
+  std::ranges::sort(pairs);
+  if (const auto twice = std::ranges::adjacent_find(pairs); twice != pairs.end()) {
+    require(false, "parts {} and {} are linked twice; give one entry with a count", twice->first,
+            twice->second);
+  }
+}
+
+// Names get repeated and set the width of columns, so a long one costs many times its size.
+void check_sizes(const Machine& machine) {
+  check_limit(count_of(machine.hosts), limits::parts, "hosts in one topology");
+  check_limit(count_of(machine.parts), limits::parts, "devices and switches");
+  check_limit(count_of(machine.nics), limits::nics, "NICs in one topology");
+  check_limit(count_of(machine.wiring), limits::links, "links in one topology");
+  check_limit(count_of(machine.observations), limits::links, "observations in one topology");
+  const auto check_names = [](const auto&... names) {
+    (check_limit(count_of(names), limits::name_bytes, "bytes in one name"), ...);
+  };
+  check_names(machine.name);
+  for (const Host& host : machine.hosts)
+    check_names(host.name, host.processor.arch, host.processor.vendor);
+  for (const Gpu& gpu : machine.gpus)
+    check_names(gpu.model, gpu.arch, gpu.uuid, gpu.device_node, gpu.mig_path);
+  for (const Nic& nic : machine.nics) check_names(nic.name);
 }
 
 }  // namespace
 
 void validate(const Machine& machine) {
   require(!machine.hosts.empty(), "the machine has no host");
+  check_sizes(machine);
   check_parts(machine);
   check_gpus(machine);
   check_wiring(machine);

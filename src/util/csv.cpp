@@ -1,27 +1,31 @@
 #include "util/csv.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <limits>
 
+#include "util/allowance.hpp"
+#include "util/letters.hpp"
 #include "util/text.hpp"
 
 namespace gputopo {
 namespace {
 
+constexpr Letters decimal_marks{".,"};
+
 bool is_device_word(std::string_view word) {
+  if (word.size() < 3 || word.size() > 6) return false;
   const std::string name = lower(word);
   return name == "gpu" || name == "gcd" || name == "device" || name == "rank";
 }
 
 // Takes a quoted cell's text from the front of `rest`. A quote that does not close where the cell
 // ends is plain text.
-std::optional<std::string> take_quoted(std::string_view& rest, std::string_view ends) {
+std::optional<std::string> take_quoted(std::string_view& rest, const Letters& ends) {
   if (!rest.starts_with('"')) return std::nullopt;
   std::string cell;
   for (std::size_t at = 1; at < rest.size(); ++at) {
     if (rest[at] == '"' && rest.substr(++at, 1) != "\"") {
-      if (at < rest.size() && rest[at] != ' ' && !has(ends, rest[at])) return std::nullopt;
+      if (at < rest.size() && rest[at] != ' ' && !ends.has(rest[at])) return std::nullopt;
       rest.remove_prefix(at);
       return cell;
     }
@@ -30,48 +34,87 @@ std::optional<std::string> take_quoted(std::string_view& rest, std::string_view 
   return std::nullopt;
 }
 
-// Takes one row and its line end from the front of `rest`.
-std::vector<std::string> take_cells(std::string_view& rest, char separator) {
-  const bool spaced = separator == ' ';
-  const std::string ends = spaced ? " \t\n" : std::string{separator, '\n'};
-  std::vector<std::string> cells;
-  for (bool more = true; more;) {
-    rest.remove_prefix(std::min(rest.find_first_not_of(spaced ? " \t" : " "), rest.size()));
-    const auto quoted = take_quoted(rest, ends);
-    const std::size_t end = spaced && quoted ? 0 : std::min(rest.find_first_of(ends), rest.size());
-    const std::string cell(trim(quoted.value_or("") + std::string(rest.substr(0, end))));
-    if (spaced && !cells.empty() && is_device_word(cells.back()) && parse_int(cell)) {
-      cells.back() += " " + cell;  // `GPU 0` is one label
-    } else {
-      cells.push_back(cell);
+class RowSplitter {
+ public:
+  RowSplitter(std::string_view text, char separator)
+      : rest_(text),
+        spaced_(separator == ' '),
+        ends_(spaced_ ? " \t\n" : std::string{separator, '\n'}),
+        padding_(spaced_ ? " \t" : " "),
+        nothing_(std::string{separator, ' ', '\t', '\n'}) {}
+
+  std::vector<CsvRow> split() {
+    std::vector<CsvRow> rows;
+    for (skip_empty_rows(); !rest_.empty(); skip_empty_rows()) {
+      const char* start = rest_.data();
+      CsvRow row = take_row();
+      count_lines_since(start);
+      if (row.cells.empty() || row.cells.front().starts_with("sep=")) continue;
+      check_limit(count_of(rows) + 1, limits::items, "rows in one table");
+      rows.push_back(std::move(row));
     }
-    more = end < rest.size() && rest[end] != '\n';
-    rest.remove_prefix(std::min(end + 1, rest.size()));
+    return rows;
   }
-  while (!cells.empty() && cells.back().empty()) cells.pop_back();
-  return cells;
-}
+
+ private:
+  void count_lines_since(const char* start) {
+    line_ += static_cast<int>(std::count(start, rest_.data(), '\n'));
+  }
+
+  void skip_empty_rows() {
+    const char* start = rest_.data();
+    const std::size_t run = nothing_.skip(rest_);
+    rest_.remove_prefix(run == rest_.size() ? run : rest_.substr(0, run).rfind('\n') + 1);
+    count_lines_since(start);
+  }
+
+  // Takes one row and its line end.
+  CsvRow take_row() {
+    cells_.clear();
+    for (bool more = true; more;) {
+      allowance_.spend();
+      check_limit(count_of(cells_) + 1, limits::items, "cells in one row");
+      rest_.remove_prefix(padding_.skip(rest_));
+      auto quoted = take_quoted(rest_, ends_);
+      const std::size_t end = spaced_ && quoted ? 0 : ends_.find(rest_);
+      const std::string_view cell =
+          trim(quoted ? quoted->append(rest_, 0, end) : rest_.substr(0, end));
+      if (spaced_ && !cells_.empty() && is_device_word(cells_.back()) && parse_int(cell)) {
+        (cells_.back() += ' ') += cell;  // `GPU 0` is one label
+      } else {
+        cells_.emplace_back(cell);
+      }
+      more = end < rest_.size() && rest_[end] != '\n';
+      rest_.remove_prefix(std::min(end + 1, rest_.size()));
+    }
+    const int width = count_of(cells_);
+    while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
+    return {line_,
+            {std::make_move_iterator(cells_.begin()), std::make_move_iterator(cells_.end())},
+            spaced_ ? 0 : width - count_of(cells_)};
+  }
+
+  std::string_view rest_;
+  bool spaced_;
+  Letters ends_, padding_, nothing_;
+  int line_ = 1;
+  std::vector<std::string> cells_;
+  // A table of every pair of 1,024 GPUs has a million rows of several cells.
+  Allowance allowance_{limits::words, "cells in one table"};
+};
 
 std::vector<CsvRow> split_rows(std::string_view text, char separator) {
-  std::vector<CsvRow> rows;
-  for (int line = 1; !text.empty();) {
-    const std::string_view before = text;
-    CsvRow row{line, take_cells(text, separator)};
-    line += static_cast<int>(std::count(before.data(), text.data(), '\n'));
-    if (!row.cells.empty() && !row.cells.front().starts_with("sep="))
-      rows.push_back(std::move(row));
-  }
-  return rows;
+  return RowSplitter(text, separator).split();
 }
 
 bool is_figure(std::string_view cell) {
-  if (cell.empty() || std::isdigit(static_cast<unsigned char>(cell.back())) == 0) return false;
-  return cell.find_first_not_of("0123456789+-.,eE") == std::string_view::npos;
+  static constexpr Letters in_figures{"0123456789+-.,eE"};
+  return !cell.empty() && decimal_digits.has(cell.back()) && in_figures.make_up(cell);
 }
 
 // The right separator yields the most rows that are mainly figures, and the most figures in them.
 char find_separator(std::string_view text) {
-  text = text.substr(0, 1 << 16);
+  text = table_sample(text);
   const std::string_view first = text.substr(text.starts_with('"') ? 1 : 0);
   if (first.starts_with("sep=") && first.size() > 4 && first[4] != '\n') return first[4];
   char best = ',';
@@ -90,11 +133,14 @@ char find_separator(std::string_view text) {
 
 // Such as `1,234` or `12,345,678`.
 bool is_grouped(std::string_view digits, char mark) {
-  const auto groups = split(digits.substr(digits.starts_with('-') ? 1 : 0), mark);
-  const std::string_view lead = groups.front();
-  return !lead.empty() && lead.size() <= 3 && lead.front() != '0' &&
-         std::all_of(groups.begin() + 1, groups.end(),
-                     [](auto group) { return group.size() == 3; });
+  if (digits.starts_with('-')) digits.remove_prefix(1);
+  const std::size_t lead = std::min(digits.find(mark), digits.size());
+  if (lead == 0 || lead > 3 || digits.front() == '0' || (digits.size() - lead) % 4 != 0)
+    return false;
+  for (std::size_t at = lead; at < digits.size(); ++at) {
+    if ((digits[at] == mark) != ((at - lead) % 4 == 0)) return false;
+  }
+  return true;
 }
 
 // A mark is the decimal one if some figure cannot be using it for thousands.
@@ -103,8 +149,8 @@ char find_decimal_mark(const CsvTable& table) {
   int commas = 0;
   for (const CsvRow& row : table.rows) {
     for (const std::string& cell : row.cells) {
+      if (!decimal_marks.any_in(cell) || !is_figure(cell)) continue;
       const auto last = cell.find_last_of(".,");
-      if (last == std::string::npos || !is_figure(cell)) continue;
       const bool comma = cell[last] == ',';
       if (cell.find(cell[last]) != last) continue;  // a date, or millions
       if (!is_grouped(cell, cell[last])) ++(comma ? commas : points);
@@ -126,7 +172,7 @@ void drop_empty_left_columns(std::vector<CsvRow>& rows) {
 }  // namespace
 
 std::optional<double> CsvTable::number(std::string_view cell) const {
-  if (cell.find_first_of(".,") == std::string_view::npos) return parse_double(cell);
+  if (!decimal_marks.any_in(cell)) return parse_double(cell);
   char mark = decimal_mark;
   if (mark == 0) {
     // Spreadsheets use semicolons where the comma is the decimal mark.
@@ -141,6 +187,14 @@ std::optional<double> CsvTable::number(std::string_view cell) const {
   std::erase(text, thousands);
   std::ranges::replace(text, mark, '.');
   return parse_double(text);
+}
+
+std::string_view table_sample(std::string_view text) {
+  const std::size_t first = text.substr(0, white_space.skip(text)).rfind('\n') + 1;
+  const std::string_view sample = text.substr(first, 1 << 16);
+  const std::size_t whole = sample.rfind('\n');
+  const bool cut = first + sample.size() < text.size() && whole != std::string_view::npos;
+  return cut && whole > sample.size() / 2 ? sample.substr(0, whole) : sample;
 }
 
 CsvTable parse_csv(std::string_view text) { return parse_csv(text, find_separator(text)); }

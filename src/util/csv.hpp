@@ -13,6 +13,7 @@ namespace gputopo {
 struct CsvRow {
   int line = 0;                    ///< Where the row starts, from 1.
   std::vector<std::string> cells;  ///< Unquoted and trimmed. The last is never empty.
+  int blanks_after = 0;            ///< The empty cells that the line has after those.
 };
 
 struct CsvTable {
@@ -24,9 +25,13 @@ struct CsvTable {
   std::optional<double> number(std::string_view cell) const;
 };
 
-/// Takes the result of normalise_text, and finds the separator. It refuses nothing.
+/// Takes the result of normalise_text, and finds the separator. It refuses only what passes a
+/// limit.
 CsvTable parse_csv(std::string_view text);
 CsvTable parse_csv(std::string_view text, char separator);
+
+/// Enough of the start of a text to tell whether and how it is a table.
+std::string_view table_sample(std::string_view text);
 
 /// The rows from the first to the last that holds mostly numbers, as positions in `rows`.
 struct CsvBody {
@@ -40,7 +45,7 @@ struct CsvMatrix {
   std::vector<std::string> captions;  ///< The rows around the figures, the header included.
   std::vector<std::string> labels;    ///< Of rows and columns alike. Empty if there are none.
   std::vector<int> lines;             ///< Of each row.
-  /// Nothing for `N/A`, `-` and the like. Only the diagonal may be empty or hold other text.
+  /// Nothing for an empty cell, `N/A`, `-` and the like. The diagonal may hold other text.
   Square<std::optional<double>> values;
 
   /// Such as `line 3, row GPU1`.

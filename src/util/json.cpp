@@ -6,8 +6,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "gputopo/error.hpp"
-#include "gputopo/limits.hpp"
+#include "util/allowance.hpp"
 #include "util/collections.hpp"
 #include "util/files.hpp"
 #include "util/text.hpp"
@@ -16,7 +15,7 @@ namespace gputopo {
 namespace {
 
 // Builds a Json from the parser's events.
-class Builder : public nlohmann::json::json_sax_t {
+class Builder final : public nlohmann::json::json_sax_t {
  public:
   explicit Builder(std::string_view text) : text_(text) {}
   Json take() { return std::move(result_); }
@@ -29,51 +28,85 @@ class Builder : public nlohmann::json::json_sax_t {
     return put(fits ? Json(value) : Json(static_cast<double>(value)));
   }
   bool number_float(double value, const std::string& /*text*/) override { return put(value); }
-  bool string(std::string& value) override { return put(std::move(value)); }
+  bool string(std::string& value) override { return put(value); }
   bool binary(nlohmann::json::binary_t& /*value*/) override { return false; }
-  bool start_object(std::size_t /*size*/) override { return open(Json::object()); }
-  bool start_array(std::size_t /*size*/) override { return open(Json::array()); }
+  bool start_object(std::size_t /*size*/) override { return open(true); }
+  bool start_array(std::size_t /*size*/) override { return open(false); }
   bool end_object() override { return close(); }
   bool end_array() override { return close(); }
   bool key(std::string& name) override {
-    open_.back().first = std::move(name);
+    check_room(open_[depth_ - 1].members);
+    open_[depth_ - 1].members.emplace_back(name, Json());
     return true;
   }
   bool parse_error(std::size_t offset, const std::string& /*token*/,
                    const nlohmann::json::exception& error) override {
     std::string_view reason = error.what();
     reason.remove_prefix(contains(reason, " - ") ? reason.find(" - ") + 3 : reason.find(']') + 2);
-    throw InputError(
-        fmt::format("line {}: the JSON is broken or cut short ({}); save it again whole",
-                    line_at(text_, offset - 1), printable(reason.substr(0, 100))));
+    reason = reason.substr(0, std::min<std::size_t>(reason.find("; last read"), 100));
+    const std::string_view before = trim(text_.substr(0, offset - 1));
+    const char letter = offset <= text_.size() ? text_[offset - 1] : '\0';
+    std::string_view mend = offset > text_.size() ? "save it again whole" : "mend it there";
+    if (letter == '/' || letter == '#') mend = "remove the comment, since JSON has none";
+    if (before.ends_with(',') && (letter == ']' || letter == '}')) mend = "remove the last comma";
+    throw InputError(fmt::format("line {}: the JSON is broken or cut short ({}); {}",
+                                 line_at(text_, offset - 1), printable(reason), mend));
   }
 
  private:
+  // The items gather here, and then move to a vector of just their size.
+  struct Container {
+    bool is_object = false;
+    Json::Array items;
+    Json::Object members;
+  };
+
+  template <typename Item>
+  static void check_room(const std::vector<Item>& gathered) {
+    check_limit(count_of(gathered) + 1, limits::items, "items in one JSON list or object");
+  }
+
+  template <typename Item>
+  static Json take_all(std::vector<Item>& gathered) {
+    std::vector<Item> items(std::make_move_iterator(gathered.begin()),
+                            std::make_move_iterator(gathered.end()));
+    gathered.clear();
+    if (gathered.capacity() > 1024) gathered.shrink_to_fit();
+    return items;
+  }
+
   bool put(Json value) {
-    if (open_.empty()) {
+    values_.spend();
+    if (depth_ == 0) {
       result_ = std::move(value);
-    } else if (auto& [key, container] = open_.back(); container.get<Json::Array>()) {
-      container.push(std::move(value));
+      return true;
+    }
+    Container& inner = open_[depth_ - 1];
+    if (inner.is_object) {
+      inner.members.back().second = std::move(value);
     } else {
-      container.add(std::move(key), std::move(value));
+      check_room(inner.items);
+      inner.items.push_back(std::move(value));
     }
     return true;
   }
-  bool open(Json container) {
-    if (count_of(open_) >= limits::nesting) {
-      throw InputError(fmt::format("JSON nested deeper than the limit of {}", limits::nesting));
+  bool open(bool is_object) {
+    if (depth_ >= limits::nesting) {
+      throw PastLimit(fmt::format("JSON nested deeper than the limit of {}", limits::nesting));
     }
-    open_.emplace_back("", std::move(container));
+    if (depth_ == count_of(open_)) open_.emplace_back();
+    open_[depth_++].is_object = is_object;
     return true;
   }
   bool close() {
-    Json finished = std::move(open_.back().second);
-    open_.pop_back();
-    return put(std::move(finished));
+    Container& inner = open_[--depth_];
+    return put(inner.is_object ? take_all(inner.members) : take_all(inner.items));
   }
 
   std::string_view text_;
-  std::vector<Json::Member> open_;  // each with the key of the member being read
+  std::vector<Container> open_;  // by depth; kept for their storage
+  int depth_ = 0;
+  Allowance values_{limits::values, "values in one JSON file"};
   Json result_;
 };
 

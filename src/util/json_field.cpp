@@ -151,9 +151,11 @@ int JsonField::position_among(const std::vector<std::string>& names) const {
 }
 
 void check_format_version(const JsonField& document, std::string_view format, int newest) {
-  if (document["format"].text() != format)
-    document["format"].fail(fmt::format("must be {}", format));
-  const int version = document["version"].integer();
+  if (!document["format"].is_text() || document["format"].text() != format) {
+    document["format"].fail(fmt::format("must be \"{}\"", format));
+  }
+  if (!document["version"]) document["version"].fail(fmt::format("is missing; give {}", newest));
+  const std::int64_t version = document["version"].wide_integer();
   if (version < 1) document["version"].fail("must be 1 or more");
   if (version > newest) {
     throw InputError(fmt::format(

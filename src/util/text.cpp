@@ -7,12 +7,19 @@
 #include <cmath>
 #include <numeric>
 
+#include <cstring>
 #include "gputopo/error.hpp"
+#include "util/allowance.hpp"
+#include "util/letters.hpp"
+#include "util/number_ranges.hpp"
 
 namespace gputopo {
 namespace {
 
-constexpr std::string_view blanks = " \t\r\n\f\v";
+void add_piece(std::vector<std::string_view>& pieces, std::string_view piece) {
+  pieces.push_back(piece);
+  check_limit(std::ssize(pieces), limits::items, "items in one list or line");
+}
 
 template <typename Number, typename... Base>
 std::optional<Number> parse_whole(std::string_view text, Base... base) {
@@ -63,9 +70,9 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  const auto first = text.find_first_not_of(blanks);
-  if (first == std::string_view::npos) return text.substr(text.size());
-  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+  text.remove_prefix(white_space.skip(text));
+  while (!text.empty() && white_space.has(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::string lower(std::string_view text) {
@@ -77,27 +84,34 @@ std::string lower(std::string_view text) {
 }
 
 bool contains(std::string_view text, std::string_view piece) {
-  return text.find(piece) != std::string_view::npos;
+  // string_view::find crawls where the piece's first letter is common.
+  if (text.size() < 256 || piece.empty()) return text.find(piece) != std::string_view::npos;
+  return ::memmem(text.data(), text.size(), piece.data(), piece.size()) != nullptr;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
   for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
-    pieces.push_back(text.substr(0, end));
+    add_piece(pieces, text.substr(0, end));
     text.remove_prefix(end + 1);
   }
   pieces.push_back(text);
   return pieces;
 }
 
-std::vector<std::string_view> split_words(std::string_view text) {
-  std::vector<std::string_view> words;
-  for (auto at = text.find_first_not_of(blanks); at != std::string_view::npos;) {
-    const auto end = text.find_first_of(blanks, at);
-    words.push_back(text.substr(at, end - at));
-    at = text.find_first_not_of(blanks, end);
+std::vector<std::string_view> split_runs(std::string_view text, const Letters& separators) {
+  std::vector<std::string_view> runs;
+  for (std::size_t at = separators.skip(text); at < text.size();) {
+    const std::size_t end = separators.find(text, at);
+    if (runs.empty()) runs.reserve(16);
+    add_piece(runs, text.substr(at, end - at));
+    at = separators.skip(text, end);
   }
-  return words;
+  return runs;
+}
+
+std::vector<std::string_view> split_words(std::string_view text) {
+  return split_runs(text, white_space);
 }
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
@@ -122,21 +136,29 @@ std::optional<double> parse_double(std::string_view text) {
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
-std::vector<int> parse_number_list(std::string_view list, int highest) {
-  constexpr std::size_t longest = 1 << 20;
-  std::vector<int> numbers;
-  if (trim(list).empty()) return numbers;
+std::vector<std::pair<int, int>> parse_number_ranges(std::string_view list, int highest) {
+  std::vector<std::pair<int, int>> ranges;
+  if (trim(list).empty()) return ranges;
   for (const auto item : split(list, ',')) {
-    const auto ends = split(item, '-');
-    const auto first = parse_int(ends.front());
-    const auto last = parse_int(ends.back());
-    if (ends.size() > 2 || !first || !last || *first > *last) {
+    const auto dash = item.find('-');
+    const auto first = parse_int(item.substr(0, dash));
+    const auto last = dash == std::string_view::npos ? first : parse_int(item.substr(dash + 1));
+    if (!first || !last || *first > *last) {
       throw InputError(fmt::format("{} is not a list such as 0,2,4-7", in_quotes(list)));
     }
-    if (*last > highest || numbers.size() + (*last - *first) >= longest) {
-      throw InputError(fmt::format("{} is too long, or goes past {}", in_quotes(list), highest));
+    if (*last > highest) {
+      throw InputError(fmt::format("{} goes past the limit of {}", in_quotes(list), highest));
     }
-    for (int offset = 0; offset <= *last - *first; ++offset) numbers.push_back(*first + offset);
+    ranges.emplace_back(*first, *last);
+  }
+  return ranges;
+}
+
+std::vector<int> parse_number_list(std::string_view list, int highest) {
+  std::vector<int> numbers;
+  for (const auto& [first, last] : parse_number_ranges(list, highest)) {
+    check_limit(std::ssize(numbers) + last - first + 1, limits::ranks, "numbers in one list");
+    for (int offset = 0; offset <= last - first; ++offset) numbers.push_back(first + offset);
   }
   return numbers;
 }
@@ -171,9 +193,13 @@ std::string counted(std::int64_t count, std::string_view noun) {
 std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    const std::size_t length = printable_length(text);
-    result += length > 0 ? text.substr(0, length) : "?";
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+    std::size_t run = 0;
+    for (std::size_t length = 1; run < text.size() && length > 0; run += length) {
+      length = printable_length(text.substr(run));
+    }
+    result += text.substr(0, run);
+    if (run < text.size()) result += '?';
+    text.remove_prefix(std::min(run + 1, text.size()));
   }
   return result;
 }
@@ -189,6 +215,7 @@ std::optional<std::string> closest_word(std::string_view word,
   std::optional<std::string> best;
   std::size_t least = std::max<std::size_t>(2, typed.size() / 3) + 1;
   for (const auto& choice : choices) {
+    if (choice.size() >= typed.size() + least) continue;
     const std::size_t distance = edit_distance(typed, lower(choice));
     if (distance < least) {
       least = distance;

@@ -229,3 +229,35 @@ def test_rccl_counts_of_one_are_doubted(show, arch, count, doubted):
     machine = show(f'<system version="2"><cpu numaid="0">{devices}</cpu></system>')
     assert machine["links"][0] == [0, count, count]
     assert sum("every xGMI count is 1" in note for note in machine["notes"]) == doubted
+
+
+def rocm_json():
+    cards = {
+        f"card{i}": {"(Topology) Numa Node": str(i // 2), "Card Series": "AMD Instinct MI250X"}
+        for i in range(4)
+    }
+    tables = {"Weight": weight, "Hops": lambda a, b: 1, "Link type": lambda a, b: "XGMI"}
+    system = {
+        f"(Topology) {name} between DRM devices {a} and {b}": str(cell(a, b))
+        for name, cell in tables.items()
+        for a in range(4)
+        for b in range(a + 1, 4)
+    }
+    return cards | {"system": system}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("indent", [None, 2])
+def test_rocm_smi_json_says_what_its_text_says(show, variant, indent):
+    machine = show(VARIANTS[variant](json.dumps(rocm_json(), indent=indent)))
+    assert machine["links"] == [[min(count, 1) for count in row] for row in RING]
+    assert machine == show(showtopo(), "--gpu-model", "MI250X")
+
+
+def test_rocm_smi_json_needs_every_pair(gputopo):
+    document = rocm_json()
+    del document["system"]["(Topology) Weight between DRM devices 1 and 3"]
+    said = gputopo.refusal("show", "-t", "-", stdin=json.dumps(document))
+    assert "row GPU 1 has no weight to GPU 3" in said
+    del document["system"]
+    assert "--showtopo --json" in gputopo.refusal("show", "-t", "-", stdin=json.dumps(document))

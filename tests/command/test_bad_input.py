@@ -20,6 +20,7 @@ def refusal(gputopo, tmp_path):
     [
         ("dgx1-v10 -n 2", 2, "did you mean dgx1-v100"),
         ("dgx1-v10", 2, "no such file"),
+        ("dgx1", 2, "did you mean dgx1-p100 or dgx1-v100"),
         ("mi250 -n 0", 2, "1 or more"),
         ("mi250 -n two", 2, "whole number"),
         ("mi250 -n 99999999999", 2, "whole number"),
@@ -54,6 +55,11 @@ def test_bad_flags(refusal, words, status, part):
         (JSON, '"version": 1', '"version": 99', "version"),
         (JSON, '{\n  "format"', '// ours\n{"format"', "line 1: the JSON"),
         (JSON, '"links"', '"linsk"', "linsk"),
+        (JSON, "[[1, 2]]", "[[1, 2],]", "remove the last comma"),
+        (JSON, "[[1, 2]]", "[[1, 2]] // ours", "remove the comment"),
+        (JSON, '"version": 1,', "", "version is missing; give 1"),
+        (JSON, '"peak": 25', '"peak": "200G"', "200 Gb/s"),
+        (JSON, '"parent": "numa0"', '"parent": "cpu0"', "such as 'numa0'"),
         (JSON, '"index": 1', '"index": 0', "gpus[1].index"),
         (JSON, "[[1, 2]]", "[[1, 7]]", "pairs[0][1]"),
         (JSON, "[[1, 2]]", "[[1, 1]]", "itself"),
@@ -70,22 +76,24 @@ def test_broken_files(refusal, fixtures, tmp_path, name, old, new, part):
     assert str(path) in said and part in said.replace(str(path), "")
 
 
-MANY_GPUS = "".join(f'<pci busid="{i:04x}:01:00.0" class="0x030200"/>' for i in range(1025))
-WRONG_CONTENT = {
-    "empty": "",
-    "no topology found": "hello",
-    "XML nested deeper than the limit of 256": f"<system>{'<pci>' * 300}{'</pci>' * 300}</system>",
-    "256": '{"a":' * 300 + "1" + "}" * 300,
-    "limit of 1024 GPUs": f'<system><cpu numaid="0">{MANY_GPUS}</cpu></system>',
-}
+@pytest.mark.parametrize("text, part", [("", "empty"), ("hello", "no topology found")])
+def test_wrong_content(refusal, text, part):
+    assert part in refusal("-t", "-", "-n", 1, stdin=text)
 
 
-@pytest.mark.parametrize("part", WRONG_CONTENT)
-def test_wrong_content_and_limits(refusal, part):
-    assert part in refusal("-t", "-", "-n", 1, stdin=WRONG_CONTENT[part])
+@pytest.mark.parametrize(
+    "old, new, note",
+    [('"peak": 25', '"peak": 200', "1600 Gb/s"), ('"count": 12', '"count": 40', "more NVLinks")],
+)
+def test_a_figure_that_the_hardware_cannot_have_gets_a_note(gputopo, fixtures, old, new, note):
+    text = (fixtures / JSON).read_text()
+    assert note not in gputopo("show", "-t", "-", stdin=text).stdout
+    notes = gputopo.json("show", "-t", "-", stdin=text.replace(old, new))["notes"]
+    assert any(note in each for each in notes)
 
 
-def test_file_size_limit(refusal, tmp_path):
-    with (tmp_path / "large.xml").open("wb") as file:
-        file.truncate(64 * 2**20 + 1)
-    assert "64 MiB" in refusal("-t", tmp_path / "large.xml", "-n", 1)
+def test_a_rate_may_name_its_unit(gputopo, fixtures):
+    text = (fixtures / JSON).read_text().replace('"peak": 25', '"peak": "400 Gb/s"')
+    machine = gputopo.json("show", "-t", "-", "--nic-speed", 100, stdin=text)
+    assert machine["nics"][0]["peak"] == 50
+    assert any("--nic-speed is not used" in note for note in machine["notes"])

@@ -98,6 +98,29 @@ def test_a_pair_with_no_link_ranks_last(show, mark):
     assert any("no direct link" in note for note in machine["notes"])
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "GPU0,0,90,12\nGPU1,,0,45\nGPU2,,,0",
+        "GPU0,,90,12\nGPU1,,,45\nGPU2,,,",
+        "GPU0,,,\nGPU1,90,,\nGPU2,12,45,",
+        "GPU0,-,-,-\nGPU1,90,-,-\nGPU2,12,45,-",
+    ],
+)
+def test_a_triangle_stands_for_both_directions(show, rows):
+    machine = show(",GPU0,GPU1,GPU2\n" + rows)
+    peak = machine["peak"]
+    assert (peak[0][1:], peak[1][0], peak[2][:2]) == ([90, 12], 90, [12, 45])
+    assert any("one direction" in note for note in machine["notes"])
+
+
+@pytest.mark.parametrize(
+    "text", ["0,90,{}\n90,0,45\n{},45,0\n", ",0,1,2\n0,5,90,{}\n1,90,5,45\n2,{},45,5\n"]
+)
+def test_an_empty_cell_is_no_link(show, text):
+    assert show(text.format("", "")) == show(text.format(0, 0))
+
+
 def test_directions_may_differ_a_little(show):
     machine = show("0,50\n48,0\n")
     assert off_diagonal(machine["peak"]) == [49, 49]
@@ -117,7 +140,15 @@ def test_run_needs_a_vendor(gputopo):
         (NAMED.replace("80", "8", 1), "line 3, row GPU1: 8 GB/s to GPU 2, but 80 back"),
         (NAMED.replace("80", "0", 1), "row GPU1"),
         (NAMED.replace("80", "NaN"), "line 3, row GPU1, column GPU2"),
-        (NAMED.replace("80", ""), "an empty cell"),
+        (NAMED.replace("80", "", 1), "row GPU1: 0 GB/s to GPU 2, but 80 back"),
+        (",90,12,5\n,,45,6\n,,,7\n,,,\n", "without labels"),
+        (
+            NAMED.replace("\n", ",9\n").replace("GPU3,9", "GPU3,Total", 1),
+            "column 'Total' is no GPU",
+        ),
+        ("0,9,9,1\n9,0,9,2\n9,9,0,3\n", "a column is extra"),
+        ("GPU0,GPU1,GPU2\n0,9,8,1\n9,0,7,2\n8,7,0,3\n", "4 values and not 3"),
+        (",GPU0,GPU1,Sum\nGPU0,0,9,9\nGPU1,9,0,9\nSum,9,9,0\n", "'Sum' is no GPU"),
         (NAMED.replace("80", "-80"), "row GPU1: -80"),
         (NAMED.replace(",80,7", ",80"), "line 3, row GPU1: it has 3 values and not 4"),
         (NAMED[: NAMED.rindex("GPU3")], "GPU3"),

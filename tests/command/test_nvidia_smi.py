@@ -313,3 +313,10 @@ def test_real_pastes_match_their_records(gputopo, corpus):
 def test_a_real_dgx1_plans_alike_from_every_source(gputopo, corpus, other):
     pasted = corpus / "nvidia-smi-topo/dgx1-v100-mlx5-tabs.txt"
     assert_same_plans(gputopo, pasted, corpus / other if "/" in other else other)
+
+
+@pytest.mark.parametrize("width", [40, 80, 100, 110, 114, 120])
+def test_rows_that_a_terminal_wrapped_are_refused(gputopo, fixtures, width):
+    lines = (fixtures / "nvidia-smi-cube-mesh.txt").read_text().expandtabs().splitlines()
+    pieces = [line[at : at + width] for line in lines for at in range(0, len(line), width)]
+    assert "wrapped" in gputopo.refusal("show", "-t", "-", stdin="\n".join(pieces))

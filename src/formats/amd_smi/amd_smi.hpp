@@ -2,16 +2,21 @@
 
 #include <string_view>
 
+#include "formats/paste.hpp"
 #include "gputopo/load.hpp"
 
 namespace gputopo {
 
 /// `rocm-smi --showtopo`, `rocm-smi --shownodesbw` and `amd-smi topology`, inside any other text.
-bool looks_like_amd_smi_text(std::string_view text);
-Machine read_amd_smi_text(std::string_view text, const LoadOptions& options);
+bool looks_like_amd_smi_text(const SourceText& text);
+Machine read_amd_smi_text(const SourceText& text, const LoadOptions& options);
 
 /// `amd-smi topology --json`, in both of its schemas.
 bool looks_like_amd_smi_json(std::string_view text);
-Machine read_amd_smi_json(std::string_view text, const LoadOptions& options);
+Machine read_amd_smi_json(const SourceText& text, const LoadOptions& options);
+
+/// `rocm-smi --showtopo --json`.
+bool looks_like_rocm_smi_json(std::string_view text);
+Machine read_rocm_smi_json(const SourceText& text, const LoadOptions& options);
 
 }  // namespace gputopo

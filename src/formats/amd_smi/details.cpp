@@ -38,7 +38,7 @@ std::string arch_in(std::string_view line) {
   if (start == std::string_view::npos) return "";
   const auto digits =
       line.substr(start + 3, line.substr(start + 3).find_first_not_of("0123456789a"));
-  return digits.size() < 3 ? "" : "gfx" + std::string(digits);
+  return digits.size() < 3 || digits.size() > 8 ? "" : "gfx" + std::string(digits);
 }
 
 // The N of `GPU[N] : ...` or `GPU N : ...`.
@@ -77,11 +77,14 @@ void check_numa_rows(const Report& report, const std::map<int, int>& numa_lines)
 void read_details(const std::vector<PastedLine>& lines, Report& report) {
   std::set<std::string> models, archs;
   std::map<int, int> numa_lines;
+  std::map<int, ListedGpu*> by_index;
+  for (ListedGpu& gpu : report.gpus) by_index.emplace(gpu.index, &gpu);
   for (const PastedLine& pasted : lines) {
+    if (pasted.text.size() < 9) continue;  // shorter than any key
     const std::string line = lower(join_words(pasted.text));
     const auto owner = owner_of(line);
-    const auto gpu = std::ranges::find(report.gpus, owner.value_or(-1), &ListedGpu::index);
-    if (gpu != report.gpus.end()) {
+    if (const auto found = by_index.find(owner.value_or(-1)); found != by_index.end()) {
+      ListedGpu* gpu = found->second;
       read_own_line(line, *gpu);
       if (has_key(line, {"numa node", "numa affinity"})) numa_lines[gpu->index] = pasted.number;
     } else if (!owner && describes_device(line)) {

@@ -28,88 +28,66 @@ constexpr std::array table_keys{
     Keys{Column::bandwidth, "numa_bandwidth", "bandwidth"},
 };
 
-constexpr std::string_view json_mend = "give the whole output of 'amd-smi topology --json'";
+constexpr std::string_view json_command = "amd-smi topology --json";
 
-// Empties the lines around the document, so that its own keep their numbers.
-std::string document_in(const std::vector<PastedLine>& lines) {
-  std::string document;
-  std::ptrdiff_t depth = 0;
-  for (const PastedLine& line : lines) {
-    const std::string_view text = trim(line.text);
-    const bool opens = text == "[" || text.starts_with('{') ||
-                       join_words(text).starts_with("[ {") || text.starts_with("[{");
-    if (depth > 0 || opens) {
-      if (text.starts_with("...")) {
-        throw InputError(fmt::format("line {}: '...' stands for entries that were left out; {}",
-                                     line.number, json_mend));
+class JsonTables {
+ public:
+  JsonTables(const std::vector<JsonField>& entries, Report& report)
+      : entries_(entries), report_(report) {
+    for (int at = 0; at < count_of(entries); ++at) positions_.emplace(report.gpus[at].index, at);
+  }
+
+  void read(const Keys& keys) {
+    Square<std::string> words(count_of(entries_));
+    std::vector<std::string> places;
+    bool present = false;
+    for (int from = 0; from < words.size(); ++from) {
+      places.push_back("row " + report_.gpus[from].label);
+      const auto put = [&](int peer, const JsonField& field) {
+        std::string& word = words(from, position_of(peer, from));
+        word = !field || field.is_text() ? field.text_or_empty()
+                                         : std::to_string(field.wide_integer());
+        present = present || !word.empty();
+      };
+      for (const auto& [key, field] : entries_[from][keys.old_schema].members()) {
+        if (const auto peer = parse_int(key.substr(key.find('_') + 1))) put(*peer, field);
       }
-      document += text;
-      depth += std::ranges::count(text, '[') + std::ranges::count(text, '{') -
-               std::ranges::count(text, ']') - std::ranges::count(text, '}');
-      if (depth <= 0) return document;
+      for (const JsonField& link : entries_[from]["links"].items())
+        put(link["gpu"].integer(), link[keys.new_schema]);
     }
-    document += '\n';
+    if (!present) return;
+    check_whole(words, keys.column);
+    report_.add_table(keys.column, words, places);
   }
-  throw InputError(
-      fmt::format("line {}: the JSON is cut short; {}", lines.back().number, json_mend));
-}
 
-// A GPU's entry for each peer in the new schema, by the peer's number.
-using Peers = std::map<int, JsonField>;
-
-Peers peers_of(const JsonField& entry, const Report& report) {
-  Peers peers;
-  const auto check_listed = [&](std::optional<int> index) {
-    if (!index || std::ranges::count(report.gpus, *index, &ListedGpu::index) > 0) return;
-    throw InputError(fmt::format("GPU {} is a peer of GPU {}, but has no row; {}", *index,
-                                 entry["gpu"].integer(), json_mend));
-  };
-  for (const JsonField& link : entry["links"].items()) {
-    check_listed(link["gpu"].integer());
-    peers.emplace(link["gpu"].integer(), link);
+ private:
+  [[noreturn]] static void refuse(const std::string& fault) {
+    throw InputError(fmt::format("{}; give the whole output of '{}'", fault, json_command));
   }
-  for (const Keys& keys : table_keys) {
-    for (const std::string& key : entry[keys.old_schema].keys()) {
-      check_listed(parse_int(std::string_view(key).substr(key.find('_') + 1)));
+
+  int position_of(int peer, int from) const {
+    const auto found = positions_.find(peer);
+    if (found != positions_.end()) return found->second;
+    refuse(fmt::format("GPU {} is a peer of {}, but has no row", peer, report_.gpus[from].label));
+  }
+
+  void check_whole(const Square<std::string>& words, Column column) const {
+    for (int from = 0; from < words.size(); ++from) {
+      for (int to = 0; to < words.size(); ++to) {
+        if (from == to || !words(from, to).empty()) continue;
+        refuse(fmt::format("row {} has no {} to {}", report_.gpus[from].label, name_of(column),
+                           report_.gpus[to].label));
+      }
     }
   }
-  return peers;
-}
 
-// Empty if the entry lacks the cell.
-std::string cell_word(const JsonField& entry, const Peers& peers, const Keys& keys, int peer) {
-  const auto word = [](const JsonField& field) {
-    return !field || field.is_text() ? field.text_or_empty() : std::to_string(field.wide_integer());
-  };
-  if (const auto link = peers.find(peer); link != peers.end()) {
-    return word(link->second[keys.new_schema]);
-  }
-  return entry[keys.old_schema] ? word(entry[keys.old_schema][fmt::format("gpu_{}", peer)]) : "";
-}
-
-void read_json_table(const std::vector<JsonField>& entries, const std::vector<Peers>& peers,
-                     const Keys& keys, Report& report) {
-  Square<std::string> words(count_of(entries));
-  std::vector<std::string> places;
-  std::string missing;
-  bool present = false;
-  for (int from = 0; from < words.size(); ++from) {
-    places.push_back("row " + report.gpus[from].label);
-    for (int to = 0; to < words.size(); ++to) {
-      words(from, to) = cell_word(entries[from], peers[from], keys, report.gpus[to].index);
-      present = present || !words(from, to).empty();
-      if (from == to || !words(from, to).empty() || !missing.empty()) continue;
-      missing = fmt::format("{} has no {} to {}; {}", places[from], name_of(keys.column),
-                            report.gpus[to].label, json_mend);
-    }
-  }
-  if (!present) return;
-  if (!missing.empty()) throw InputError(missing);
-  report.add_table(keys.column, words, places);
-}
+  const std::vector<JsonField>& entries_;
+  Report& report_;
+  std::map<int, int> positions_;  // by GPU number
+};
 
 Report read_json_report(const std::vector<PastedLine>& lines) {
-  const Json document = Json::parse(document_in(lines));
+  const Json document = Json::parse(document_in(lines, json_command));
   const JsonField root(document);
   const JsonField list = root.is_object() ? root["gpu_data"].or_else(root) : root;
   const auto entries = list.is_array() ? list.items() : std::vector{list};
@@ -117,15 +95,14 @@ Report read_json_report(const std::vector<PastedLine>& lines) {
     throw InputError(
         fmt::format("it lists {} GPUs; give 1 to the limit of {}", entries.size(), limits::gpus));
   }
-  Report report{"amd-smi topology --json"};
+  Report report{std::string(json_command)};
   for (const JsonField& entry : entries) {
     const int index = entry["gpu"].integer();
     report.gpus.push_back(
         {index, fmt::format("GPU {}", index), PciAddress::parse(entry["bdf"].text_or_empty())});
   }
-  std::vector<Peers> peers;
-  for (const JsonField& entry : entries) peers.push_back(peers_of(entry, report));
-  for (const Keys& keys : table_keys) read_json_table(entries, peers, keys, report);
+  JsonTables tables(entries, report);
+  for (const Keys& keys : table_keys) tables.read(keys);
   read_details(lines, report);
   return report;
 }
@@ -146,8 +123,8 @@ bool looks_like_amd_smi_json(std::string_view text) {
   });
 }
 
-Machine read_amd_smi_json(std::string_view text, const LoadOptions& options) {
-  return amd_smi::describe(amd_smi::read_json_report(pasted_lines(text)), options);
+Machine read_amd_smi_json(const SourceText& text, const LoadOptions& options) {
+  return amd_smi::describe(amd_smi::read_json_report(text.lines()), options);
 }
 
 }  // namespace gputopo

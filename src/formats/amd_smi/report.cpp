@@ -5,13 +5,46 @@
 #include <array>
 
 #include "gputopo/error.hpp"
+#include "gputopo/limits.hpp"
+#include "util/letters.hpp"
 #include "util/text.hpp"
 
 namespace gputopo::amd_smi {
 
 std::string join_words(std::string_view line) {
-  const auto words = split_words(line);
-  return join({words.begin(), words.end()}, " ");
+  std::string joined;
+  for (std::size_t at = white_space.skip(line); at < line.size();) {
+    const std::size_t end = white_space.find(line, at);
+    if (!joined.empty()) joined += ' ';
+    joined += line.substr(at, end - at);
+    at = white_space.skip(line, end);
+  }
+  return joined;
+}
+
+std::string document_in(const std::vector<PastedLine>& lines, std::string_view command) {
+  const auto refuse = [&](int line, std::string_view fault) {
+    return InputError(
+        fmt::format("line {}: {}; give the whole output of '{}'", line, fault, command));
+  };
+  std::string document;
+  int ended = 0;
+  std::ptrdiff_t depth = 0;
+  for (const PastedLine& line : lines) {
+    const std::string_view text = trim(line.text);
+    const bool opens =
+        text == "[" || trim(text.substr(text.starts_with('[') ? 1 : 0)).starts_with('{');
+    if (depth == 0 && !opens) continue;
+    if (text.starts_with("..."))
+      throw refuse(line.number, "'...' stands for entries that were left out");
+    pad_to_line(document, ended, line.number);
+    document += text;
+    for (const char letter : text) {
+      depth += letter == '[' || letter == '{' ? 1 : letter == ']' || letter == '}' ? -1 : 0;
+    }
+    if (depth <= 0 || depth > limits::nesting) return document;  // the parser names that limit
+  }
+  throw refuse(lines.back().number, "the JSON is cut short");
 }
 
 std::string_view name_of(Column column) {
@@ -30,12 +63,12 @@ std::optional<Cell> parse_cell(Column column, std::string_view word) {
     if (text == "enabled" || text == "true") return Cell{1};
     return text == "disabled" || text == "false" ? std::optional(Cell{0}) : std::nullopt;
   }
-  const auto ends = split(text, '-');
-  const auto least = parse_int(ends.front());
-  const auto most = parse_int(ends.back());
-  if (ends.size() != (column == Column::bandwidth ? 2U : 1U) || !least || !most || *least > *most) {
+  const auto dash = text.find('-');
+  const bool is_range = dash != std::string::npos;
+  const auto least = parse_int(word.substr(0, dash));
+  const auto most = is_range ? parse_int(word.substr(dash + 1)) : least;
+  if (is_range != (column == Column::bandwidth) || !least || !most || *least > *most)
     return std::nullopt;
-  }
   return Cell{most, *least};
 }
 
@@ -46,6 +79,7 @@ Cell Report::at(Column column, int from, int to) const {
 
 void Report::add_table(Column column, const Square<std::string>& words,
                        const std::vector<std::string>& places) {
+  const std::string mend = fmt::format("give the unchanged output of '{}'", command);
   Square<Cell> cells(words.size());
   for (int from = 0; from < words.size(); ++from) {
     for (int to = 0; to < words.size(); ++to) {
@@ -54,7 +88,6 @@ void Report::add_table(Column column, const Square<std::string>& words,
         throw InputError(fmt::format("{}: the {} to {} is {}, {}", places[from], name_of(column),
                                      gpus[to].label, in_quotes(words(from, to)), problem));
       };
-      const std::string mend = fmt::format("give the unchanged output of '{}'", command);
       const auto cell = parse_cell(column, words(from, to));
       if (!cell) fail("which the tool does not print; " + mend);
       cells(from, to) = cell.value_or(Cell{});

@@ -53,6 +53,10 @@ std::string join_words(std::string_view line);
 std::string_view name_of(Column column);
 std::optional<Cell> parse_cell(Column column, std::string_view word);
 
+/// The first JSON document, with the lines around it emptied so that its own keep their numbers.
+/// `command` stands in messages.
+std::string document_in(const std::vector<PastedLine>& lines, std::string_view command);
+
 /// Takes the NUMA nodes, models and bus ids that the text around the tables gives.
 void read_details(const std::vector<PastedLine>& lines, Report& report);
 

@@ -8,6 +8,7 @@
 #include "formats/amd_smi/report.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/limits.hpp"
+#include "util/letters.hpp"
 #include "util/text.hpp"
 
 namespace gputopo::amd_smi {
@@ -31,6 +32,11 @@ constexpr std::string_view rocm_smi_command = "rocm-smi --showtopo --shownodesbw
 constexpr std::string_view amd_smi_command = "amd-smi topology";
 
 std::optional<Column> titled(std::string_view line) {
+  // Most lines are told from a title by their first letter.
+  static constexpr Letters margin{" \t="};
+  static constexpr Letters initials{"abhlnwABHLNW"};
+  const std::string_view rest = line.substr(margin.skip(line));
+  if (rest.size() < 9 || rest.size() > 400 || !initials.has(rest[0])) return std::nullopt;
   std::string text = lower(line);
   const bool banner = std::erase(text, '=') > 0;
   text = join_words(text);
@@ -46,7 +52,7 @@ std::optional<int> gpu_number(std::string_view word) {
 }
 
 bool is_row_label(std::string_view word) {
-  return gpu_number(word) >= 0 || PciAddress::parse(word);
+  return gpu_number(word) >= 0 || (contains(word, ":") && PciAddress::parse(word));
 }
 
 bool is_column_header(const std::vector<std::string_view>& words) {
@@ -66,13 +72,16 @@ std::optional<Column> told_by_row(const std::vector<std::string_view>& words) {
 
 class TableReader {
  public:
-  explicit TableReader(std::string_view text) : lines_(pasted_lines(text)) {
-    std::erase_if(lines_, [](const PastedLine& line) { return trim(line.text).empty(); });
+  explicit TableReader(const SourceText& text) : all_lines_(text.lines()) {
+    for (const PastedLine& line : all_lines_) {
+      if (!trim(line.text).empty()) lines_.push_back(&line);
+    }
   }
 
   bool finds_anything() const {
     for (std::size_t at = 0; at < lines_.size(); ++at) {
-      if (contains(lower(lines_[at].text), "(topology) numa")) return true;
+      const std::string& text = lines_[at]->text;
+      if (contains(text, "(") && contains(lower(text), "(topology) numa")) return true;
       const auto column = table_at(at);
       // Other tools have a Bandwidth banner too.
       if (column && (column != Column::bandwidth || is_column_header(words(at)))) return true;
@@ -89,38 +98,42 @@ class TableReader {
           "it gives NUMA nodes but no table of links between the GPUs; '{}' prints them",
           rocm_smi_command));
     }
-    read_details(lines_, report_);
+    read_details(all_lines_, report_);
     return std::move(report_);
   }
 
  private:
   std::vector<std::string_view> words(std::size_t at) const {
-    return at < lines_.size() ? split_words(lines_[at].text) : std::vector<std::string_view>{};
+    return at < lines_.size() ? split_words(lines_[at]->text) : std::vector<std::string_view>{};
   }
 
   // The table whose header belongs on this line.
   std::optional<Column> table_at(std::size_t at) const {
-    if (const auto column = at > 0 ? titled(lines_[at - 1].text) : std::nullopt) return column;
+    if (const auto column = at > 0 ? titled(lines_[at - 1]->text) : std::nullopt) return column;
+    if (at + 1 >= lines_.size()) return std::nullopt;
+    const std::string& next = lines_[at + 1]->text;
+    if (!contains(next, "N/A") && !contains(next, "XGMI") && !contains(next, "PCIE"))
+      return std::nullopt;
     return is_column_header(words(at)) ? told_by_row(words(at + 1)) : std::nullopt;
   }
 
   [[noreturn]] void fail(std::size_t at, Column column, const std::string& problem) const {
     throw InputError(fmt::format("line {}: the {} table {}; give the whole output of '{}'",
-                                 lines_[std::min(at, lines_.size() - 1)].number, name_of(column),
+                                 lines_[std::min(at, lines_.size() - 1)]->number, name_of(column),
                                  problem, report_.command));
   }
 
   void read_header(Column column, std::size_t at) {
     const auto labels = words(at);
     if (report_.gpus.empty()) {
-      const bool amd_smi = (at > 0 && contains(lines_[at - 1].text, "TABLE:")) ||
+      const bool amd_smi = (at > 0 && contains(lines_[at - 1]->text, "TABLE:")) ||
                            (!labels.empty() && PciAddress::parse(labels.front()));
       report_.command = amd_smi ? amd_smi_command : rocm_smi_command;
     }
     if (!is_column_header(labels)) fail(at, column, "has no header that names the GPUs");
     if (count_of(labels) > limits::gpus) {
       throw InputError(fmt::format("line {}: more than the limit of {} GPUs in one topology",
-                                   lines_[at].number, limits::gpus));
+                                   lines_[at]->number, limits::gpus));
     }
     if (!report_.gpus.empty()) {
       if (std::ranges::equal(labels, report_.gpus, {}, {}, &ListedGpu::label)) return;
@@ -147,12 +160,13 @@ class TableReader {
                          size));
       }
       for (int to = 0; to < size; ++to) cells(row, to) = found[to + 1];
-      places.push_back(fmt::format("line {}, row {}", lines_[at].number, label));
+      places.push_back(fmt::format("line {}, row {}", lines_[at]->number, label));
     }
     report_.add_table(column, cells, places);
   }
 
-  std::vector<PastedLine> lines_;
+  const std::vector<PastedLine>& all_lines_;
+  std::vector<const PastedLine*> lines_;  // those that are not blank
   Report report_;
 };
 
@@ -161,13 +175,13 @@ class TableReader {
 
 namespace gputopo {
 
-bool looks_like_amd_smi_text(std::string_view text) {
+bool looks_like_amd_smi_text(const SourceText& text) {
   const std::array marks{"two GPUs", "TABLE:", "(Topology)", "N/A", "XGMI", "PCIE"};
   return std::ranges::any_of(marks, [&](auto mark) { return contains(text, mark); }) &&
          amd_smi::TableReader(text).finds_anything();
 }
 
-Machine read_amd_smi_text(std::string_view text, const LoadOptions& options) {
+Machine read_amd_smi_text(const SourceText& text, const LoadOptions& options) {
   return amd_smi::describe(amd_smi::TableReader(text).read(), options);
 }
 

@@ -24,7 +24,14 @@ constexpr int package_megabytes = 819200;
 class WireFinder {
  public:
   WireFinder(const Report& report, const LoadOptions& options)
-      : report_(report), size_(count_of(report.gpus)), chosen_(find_gpu_model(options.gpu_model)) {}
+      : report_(report), size_(count_of(report.gpus)) {
+    for (const ListedGpu& gpu : report.gpus) {
+      const GpuModel* model = find_gpu_model(gpu.model);
+      if (!model) model = find_gpu_model(options.gpu_model);
+      models_.push_back(model);
+      families_.push_back(model ? model : find_gpu_family(gpu.arch));
+    }
+  }
 
   Machine build() {
     check_enough();
@@ -72,18 +79,9 @@ class WireFinder {
         report_.command));
   }
 
-  const GpuModel* model_of(int gpu) const {
-    const GpuModel* own = find_gpu_model(report_.gpus[gpu].model);
-    return own ? own : chosen_;
-  }
-
-  const GpuModel* family_of(int gpu) const {
-    return model_of(gpu) ? model_of(gpu) : find_gpu_family(report_.gpus[gpu].arch);
-  }
-
   // From the MI300 on, a wire joins every two GPUs of a fabric.
   bool is_meshed(int gpu) const {
-    const GpuModel* family = family_of(gpu);
+    const GpuModel* family = families_[gpu];
     return family && (family->arch == "gfx942" || family->arch == "gfx950");
   }
 
@@ -144,24 +142,22 @@ class WireFinder {
 
   // Old drivers give every pair of a fabric one hop's weight, and so more neighbours than ports.
   bool has_credible_weights(int a) const {
-    const GpuModel* family = family_of(a);
+    const GpuModel* family = families_[a];
     int most = family ? family->link_count : 7;
     if (family && family->arch == "gfx90a") most = std::min(most, 4);  // four links go to its twin
     return std::ranges::count_if(devices_, [&](int b) { return seems_adjacent(a, b); }) <= most;
   }
 
   void wire_devices() {
-    std::vector<int> rated, credible;
-    for (const int device : devices_) {
-      if (has_bandwidths(device)) rated.push_back(device);
-      if (!has(rated, device) && has_credible_weights(device)) credible.push_back(device);
-    }
+    std::vector<bool> credible(size_);
+    for (const int device : devices_)
+      credible[device] = !has_bandwidths(device) && has_credible_weights(device);
     for (const int a : devices_) {
       for (const int b : devices_) {
         if (a >= b || on_one_fabric(a, b) != true) continue;
         if (value(Column::bandwidth, a, b) > 0) {
           add_rated_wire(a, b);
-        } else if (seems_adjacent(a, b) && has(credible, a) && has(credible, b)) {
+        } else if (seems_adjacent(a, b) && credible[a] && credible[b]) {
           add_assumed_wire(a, b);
         }
       }
@@ -182,9 +178,9 @@ class WireFinder {
     wiring.rate = Rate{most / 1e3 / wiring.count, Origin::reported};
     // Drivers up to early 2025 give the MI200's figure for later GPUs too.
     if (least == 50000 && !wiring.count_assumed && is_meshed(a)) {
-      wiring.rate = family_of(a)->link_rate;
+      wiring.rate = families_[a]->link_rate;
       machine_.note("the driver's 50 GB/s a link is an older GPU's; the model's own rate is used");
-    } else if (least == 50000 && !family_of(a)) {
+    } else if (least == 50000 && !families_[a]) {
       machine_.note(
           "the driver's 50 GB/s a link is too low for an MI300 or later (see --gpu-model)");
     }
@@ -192,7 +188,7 @@ class WireFinder {
   }
 
   void add_assumed_wire(int a, int b) {
-    const int count = model_of(a) && model_of(a)->name == "MI300A" ? 2 : 1;
+    const int count = models_[a] && models_[a]->name == "MI300A" ? 2 : 1;
     machine_.wiring.push_back(
         {machine_.gpus[a].part, machine_.gpus[b].part, LinkKind::xgmi, count, std::nullopt, true});
     machine_.note(fmt::format("{} assumed for each pair that {} shows to be neighbours; {}",
@@ -243,7 +239,7 @@ class WireFinder {
 
   const Report& report_;
   int size_;
-  const GpuModel* chosen_;
+  std::vector<const GpuModel*> models_, families_;
   Machine machine_;
   std::vector<int> devices_;
   std::map<PartId, std::vector<int>> roots_;

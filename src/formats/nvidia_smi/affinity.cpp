@@ -5,18 +5,21 @@
 
 #include "formats/nvidia_smi/sections.hpp"
 #include "gputopo/error.hpp"
+#include "gputopo/limits.hpp"
+#include "util/letters.hpp"
+#include "util/number_ranges.hpp"
 #include "util/text.hpp"
 
 namespace gputopo::nvidia_smi {
 namespace {
 
 std::vector<std::string> affinity_cells(std::string_view text, bool comma_separated) {
+  static constexpr Letters signs{";|\"'*"};
   std::string spaced;
   bool quoted = false;
   for (const char letter : text) {
     if (letter == '"') quoted = !quoted;
-    const bool separates =
-        contains(";|\"'*", {&letter, 1}) || (letter == ',' && comma_separated && !quoted);
+    const bool separates = signs.has(letter) || (letter == ',' && comma_separated && !quoted);
     spaced += separates ? ' ' : letter;
   }
   std::vector<std::string> cells;
@@ -38,14 +41,14 @@ std::optional<CpuSet> cpus_of(std::string_view list) {
 // Whether a list has the shape of a NUMA node's: one aligned run, or runs of one length and pace.
 bool is_regular(std::string_view list) {
   if (!cpus_of(list)) return false;
-  std::vector<CpuSet> runs;
-  for (const auto piece : split(list, ',')) runs.push_back(cpus_of(piece).value_or(CpuSet()));
-  if (std::ranges::any_of(runs, &CpuSet::empty)) return false;
-  const int length = runs.front().size();
-  if (runs.size() == 1) return length % 2 == 0 && runs[0].first() % length == 0;
-  const int pace = runs[1].first() - runs[0].first();
-  return pace > 0 && runs.back().size() == length &&
-         (length > 1 || runs.back().first() - runs[runs.size() - 2].first() == pace);
+  const auto runs = parse_number_ranges(list, limits::cpu_number);
+  if (runs.empty()) return false;
+  const auto length_of = [](const auto& run) { return run.second - run.first + 1; };
+  const int length = length_of(runs.front());
+  if (runs.size() == 1) return length % 2 == 0 && runs[0].first % length == 0;
+  const int pace = runs[1].first - runs[0].first;
+  return pace > 0 && length_of(runs.back()) == length &&
+         (length > 1 || runs.back().first - runs[runs.size() - 2].first == pace);
 }
 
 // The NUMA cell is missing, and may be the last digit of the CPU list: `0-45,92-1370`.
@@ -78,9 +81,9 @@ Affinity read_affinity(std::string_view text, bool comma_separated, std::optiona
   std::vector<std::string> cells = affinity_cells(text, comma_separated);
   const int expected = columns.value_or(std::min(count_of(cells), 3));
   // Commas that were not quoted have cut the CPU list into cells.
-  while (comma_separated && count_of(cells) > std::max(expected, 1)) {
-    cells[0] += "," + cells[1];
-    cells.erase(cells.begin() + 1);
+  if (const int extra = count_of(cells) - std::max(expected, 1); comma_separated && extra > 0) {
+    for (int at = 1; at <= extra; ++at) cells[0] += "," + cells[at];
+    cells.erase(cells.begin() + 1, cells.begin() + 1 + extra);
   }
   if (cells.empty()) return {};
   const bool only_last_cell = expected == 3 && cells.size() == 1 && parse_int(cells[0]);

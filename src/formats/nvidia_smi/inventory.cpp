@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "formats/nvidia_smi/sections.hpp"
+#include "util/allowance.hpp"
 #include "util/text.hpp"
 
 namespace gputopo::nvidia_smi {
@@ -23,9 +24,10 @@ std::string uuid_in(std::string_view line) {
 }
 
 bool is_product_name(std::string_view name) {
+  static const Words brands{"NVIDIA", "Tesla", "GeForce", "Quadro", "TITAN", "GRID"};
   const Words words = split_words(name);
   if (words.empty() || words.size() > 9) return false;
-  if (has(Words{"NVIDIA", "Tesla", "GeForce", "Quadro", "TITAN", "GRID"}, words[0])) return true;
+  if (has(brands, words[0])) return true;
   const GpuModel* model = find_gpu_model(words[0]);
   return model && model->vendor == Vendor::nvidia && words.size() <= 3;
 }
@@ -35,6 +37,7 @@ class InventoryReader {
   Inventory read(const Lines& lines) {
     for (const PastedLine& line : lines) {
       number_ = line.number;
+      check_size();
       const Words words = table_words(line.text);
       if (read_gpu(line.text) || read_nic(words) || read_plain_row(words)) continue;
       if (current_) {
@@ -46,9 +49,16 @@ class InventoryReader {
   }
 
  private:
+  void check_size() const {
+    check_limit(std::max(count_of(inventory_.gpus), count_of(inventory_.models_by_ordinal)),
+                limits::gpus, "GPUs in one topology");
+    check_limit(count_of(inventory_.nic_names), limits::nics, "NICs in one topology");
+  }
+
   ListedGpu& name_gpu(int index, const std::string& model, bool cut) {
     ListedGpu& gpu = inventory_.gpus[index];
-    const bool comparable = !gpu.model.empty() && !gpu.model_cut && !cut;
+    check_limit(count_of(model), limits::name_bytes, "bytes in one name");
+    const bool comparable = !gpu.model.empty() && !gpu.model_cut && !cut && gpu.model != model;
     if (comparable && find_gpu_model(gpu.model) != find_gpu_model(model)) {
       refuse_two_machines(gpu.line, number_, fmt::format("the model of GPU {}", index));
     }
@@ -62,7 +72,8 @@ class InventoryReader {
 
   // `GPU 0: NVIDIA H100 (UUID: ...)`, the same without the UUID, or `GPU 0,1: NVIDIA H100`.
   bool read_gpu(std::string_view line) {
-    for (auto at = line.find("GPU "); at != std::string_view::npos;
+    int tries = 8;  // a log's prefix may name a GPU too
+    for (auto at = line.find("GPU "); at != std::string_view::npos && tries-- > 0;
          at = line.find("GPU ", at + 1)) {
       const std::string_view rest = line.substr(at + 4, 400);
       const auto colon = rest.find_first_not_of("0123456789,");
@@ -110,12 +121,11 @@ class InventoryReader {
 
   // `0  NVIDIA A100-SXM...  On  00000000:07:00.0 Off`, of plain `nvidia-smi`.
   bool read_plain_row(const Words& words) {
-    if (words.size() < 4) return false;
-    const auto index = parse_int(words[0]);
-    const auto mode = std::ranges::find_if(words, [](auto word) {
-      return has(Words{"On", "Off", "TCC", "WDDM", "MCDM"}, word);
-    });
-    if (!(index >= 0) || mode - words.begin() < 2 || words.end() - mode < 2) return false;
+    static const Words modes{"On", "Off", "TCC", "WDDM", "MCDM"};
+    const auto index = words.size() < 4 ? std::nullopt : parse_int(words[0]);
+    if (!(index >= 0)) return false;
+    const auto mode = std::ranges::find_first_of(words, modes);
+    if (mode - words.begin() < 2 || words.end() - mode < 2) return false;
     const auto bus_id = PciAddress::parse(mode[1]);
     if (!bus_id) return false;
     const std::string model = printable(join_words({words.begin() + 1, mode}));
@@ -133,6 +143,7 @@ class InventoryReader {
     if (words.end() - mig < 4 || mig[2] != "Device") return;
     if (const auto device = parse_int(mig[3].substr(0, mig[3].find(':')))) {
       current_->slices[*device] = uuid_in(line);
+      check_limit(count_of(current_->slices), limits::gpus, "GPUs in one topology");
     }
   }
 

@@ -177,13 +177,13 @@ void note_inferences(const TopoTable& table, Machine& machine) {
 }  // namespace
 }  // namespace nvidia_smi
 
-bool has_nvidia_smi_topo(std::string_view text) {
-  return contains(text, "GPU") && nvidia_smi::shows_topo_table(pasted_lines(text));
+bool has_nvidia_smi_topo(const SourceText& text) {
+  return contains(text, "GPU") && nvidia_smi::shows_topo_table(text.lines());
 }
 
-Machine read_nvidia_smi(std::string_view text, const LoadOptions& options) {
+Machine read_nvidia_smi(const SourceText& text, const LoadOptions& options) {
   using namespace nvidia_smi;
-  const Lines lines = pasted_lines(text);
+  const Lines& lines = text.lines();
   const TopoTable table = read_topo_table(lines);
   Inventory inventory = read_inventory(lines);
   const PeerTables peers = read_peer_tables(lines);
@@ -205,17 +205,17 @@ Machine read_nvidia_smi(std::string_view text, const LoadOptions& options) {
   return machine;
 }
 
-bool has_other_nvidia_smi(std::string_view text) {
+bool has_other_nvidia_smi(const SourceText& text) {
   if (!contains(text, "GPU")) return false;
   if (contains(text, "(UUID: GPU-") || contains(text, "NVIDIA-SMI")) return true;
-  const nvidia_smi::Lines lines = pasted_lines(text);
+  const nvidia_smi::Lines& lines = text.lines();
   return !nvidia_smi::read_peer_tables(lines).gpus.empty() ||
          !nvidia_smi::read_inventory(lines).models_by_ordinal.empty() ||
          (contains(text, "GPU models and configuration") && contains(text, ": NVIDIA "));
 }
 
-Machine refuse_other_nvidia_smi(std::string_view text, const LoadOptions& /*options*/) {
-  const nvidia_smi::Lines lines = pasted_lines(text);
+Machine refuse_other_nvidia_smi(const SourceText& text, const LoadOptions& /*options*/) {
+  const nvidia_smi::Lines& lines = text.lines();
   std::string_view fault = "this lists GPUs, but not the paths between them";
   if (contains(text, "Link 0:")) {
     fault = "'nvidia-smi nvlink -s' shows each GPU's links, but not where they lead";

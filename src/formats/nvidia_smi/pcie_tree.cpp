@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "formats/nvidia_smi/sections.hpp"
+#include "model/cpu_overlap.hpp"
 
 namespace gputopo::nvidia_smi {
 namespace {
@@ -57,7 +58,7 @@ class Clusters {
 
 bool on_different_nodes(const Affinity& a, const Affinity& b) {
   if (a.numa && b.numa) return a.numa != b.numa;
-  return !a.cpus.empty() && !b.cpus.empty() && (a.cpus & b.cpus).empty();
+  return !a.cpus.empty() && !b.cpus.empty() && !cpus_overlap(a.cpus, b.cpus);
 }
 
 bool on_same_node(const Affinity& a, const Affinity& b) {

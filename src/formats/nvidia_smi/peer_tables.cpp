@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <set>
 
 #include "formats/nvidia_smi/sections.hpp"
-#include "gputopo/error.hpp"
+#include "util/allowance.hpp"
 #include "util/text.hpp"
 
 namespace gputopo::nvidia_smi {
@@ -43,12 +42,18 @@ std::vector<int> peer_columns(const std::vector<PeerRow>& rows) {
     throw InputError(fmt::format("line {}: {}; paste the whole output of 'nvidia-smi topo -p2p r'",
                                  line, fault));
   };
+  check_limit(count_of(rows.front().cells), limits::gpus, "GPUs in one topology");
   std::vector<int> columns(rows.front().cells.size(), -1);
   for (const PeerRow& row : rows) {
     if (row.cells.size() != columns.size() || std::ranges::count(row.cells, "X") != 1) {
       refuse(row.line, fmt::format("row GPU{} does not fit the table of peer access", row.gpu));
     }
-    columns[std::ranges::find(row.cells, "X") - row.cells.begin()] = row.gpu;
+    int& own = columns[std::ranges::find(row.cells, "X") - row.cells.begin()];
+    if (own >= 0 && own != row.gpu) {
+      refuse(row.line,
+             fmt::format("rows GPU{} and GPU{} have their X in one column", own, row.gpu));
+    }
+    own = row.gpu;
   }
   if (const auto gap = std::ranges::find(columns, -1); gap != columns.end()) {
     refuse(rows.front().line,
@@ -63,6 +68,7 @@ PeerTables read_peer_tables(const Lines& lines) {
   std::vector<PeerRow> rows;
   bool about_access = true;
   for (const PastedLine& line : lines) {
+    if (!contains(line.text, "GPU") && !contains(line.text, "-p2p")) continue;
     const auto words = table_words(line.text);
     about_access = asks_about_access(words, about_access);
     if (auto row = peer_row_of(words, line.number)) {
@@ -74,18 +80,23 @@ PeerTables read_peer_tables(const Lines& lines) {
   }
   if (rows.empty()) return {};
   PeerTables tables{peer_columns(rows)};
-  std::set<std::pair<int, int>> working;
+  // A pair that can read or write has access. Rows of one GPU may stand in several tables.
+  Square<std::string_view> status(count_of(tables.gpus));
   for (const PeerRow& row : rows) {
-    for (std::size_t column = 0; column < row.cells.size(); ++column) {
-      const std::pair pair{row.gpu, tables.gpus[column]};
-      if (row.cells[column] == "OK") {
-        working.insert(pair);
-      } else if (row.cells[column] != "X" && row.cells[column] != "U") {
-        tables.off.emplace(pair, row.cells[column]);
+    const auto own = static_cast<int>(std::ranges::find(row.cells, "X") - row.cells.begin());
+    for (int column = 0; column < status.size(); ++column) {
+      const std::string_view cell = row.cells[column];
+      if (cell == "OK" || (status(own, column).empty() && cell != "X" && cell != "U")) {
+        status(own, column) = cell;
       }
     }
   }
-  for (const auto& pair : working) tables.off.erase(pair);
+  for (int from = 0; from < status.size(); ++from) {
+    for (int to = 0; to < status.size(); ++to) {
+      if (status(from, to).empty() || status(from, to) == "OK") continue;
+      tables.off.emplace(std::pair{tables.gpus[from], tables.gpus[to]}, status(from, to));
+    }
+  }
   return tables;
 }
 

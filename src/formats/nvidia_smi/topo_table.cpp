@@ -3,11 +3,11 @@
 
 #include <fmt/format.h>
 
-#include <cctype>
+#include <set>
 
 #include "formats/nvidia_smi/sections.hpp"
-#include "gputopo/error.hpp"
-#include "gputopo/limits.hpp"
+#include "util/allowance.hpp"
+#include "util/letters.hpp"
 #include "util/text.hpp"
 
 namespace gputopo::nvidia_smi {
@@ -34,11 +34,22 @@ struct Found {
   std::vector<Header> headers;
   std::vector<Row> rows;
   bool pcie_only_asked = false;
+  std::set<std::string, std::less<>> labels;  // of the last header
+  int wrapped_rows = 0;
+  int first_wrapped_line = 0;
+
+  void add(Header header) {
+    if (headers.empty() || headers.back().labels != header.labels) {
+      labels = {header.labels.begin(), header.labels.end()};
+    }
+    check_limit(count_of(headers) + 1, limits::parts, "tables in one text");
+    headers.push_back(std::move(header));
+  }
 };
 
-bool is_digit(char letter) { return std::isdigit(static_cast<unsigned char>(letter)) != 0; }
-
 std::optional<Cell> cell_of(std::string_view word) {
+  static constexpr Letters initials{"NPSX"};
+  if (word.empty() || word.size() > 4 || !initials.has(word[0])) return std::nullopt;
   if (word == "SOC") return Cell{0, PathClass::sys};  // before 2018
   for (int path = 0; path <= static_cast<int>(PathClass::sys); ++path) {
     if (word == name_of(static_cast<PathClass>(path))) return Cell{0, static_cast<PathClass>(path)};
@@ -53,15 +64,21 @@ std::string spelling(Cell cell) {
 
 // A name that fills its column runs into the next one.
 std::string unglued(std::string_view line) {
+  static constexpr Letters initials{"GNCm"};
   std::string result;
   for (std::size_t at = 0; at < line.size(); ++at) {
-    const std::string_view next = line.substr(at, 3);
+    const std::string_view next = initials.has(line[at]) ? line.substr(at, 3) : "";
     const bool starts_name = next == "GPU" || next == "NIC" || next == "CPU" || next == "NUM" ||
-                             (next == "mlx" && at > 0 && is_digit(line[at - 1]));
+                             (next == "mlx" && at > 0 && decimal_digits.has(line[at - 1]));
     if (starts_name) result += ' ';
     result += line[at];
   }
   return result;
+}
+
+[[noreturn]] void refuse_size(int line) {
+  throw PastLimit(fmt::format("line {}: more than the limit of {} GPUs or {} NICs in one table",
+                              line, limits::gpus, most_nics));
 }
 
 std::optional<Header> header_of(const PastedLine& line) {
@@ -72,8 +89,9 @@ std::optional<Header> header_of(const PastedLine& line) {
   const bool titled = has(words, "Affinity");  // else only names keep prose out
   Header header{line.number};
   for (; word != words.end() && *word != "CPU"; ++word) {
-    if (cell_of(*word) || !(titled || is_digit(word->back()))) return std::nullopt;
+    if (cell_of(*word) || !(titled || decimal_digits.has(word->back()))) return std::nullopt;
     header.labels.emplace_back(*word);
+    if (count_of(header.labels) > limits::gpus + most_nics) refuse_size(line.number);
   }
   if (header.labels.empty()) return std::nullopt;
   if (word == words.end()) {
@@ -87,8 +105,8 @@ std::optional<Header> header_of(const PastedLine& line) {
 
 bool is_label(std::string_view word, const Found& found) {
   if (gpu_of_label(word) || (word.starts_with("NIC") && parse_int(word.substr(3)))) return true;
-  return (word.starts_with("mlx") && is_digit(word.back())) ||
-         (!found.headers.empty() && has(found.headers.back().labels, word));
+  return (word.starts_with("mlx") && decimal_digits.has(word.back())) ||
+         found.labels.contains(word);
 }
 
 std::optional<Row> row_of(const PastedLine& line, const Found& found) {
@@ -101,7 +119,7 @@ std::optional<Row> row_of(const PastedLine& line, const Found& found) {
   const char* end = nullptr;
   for (; at < words.size(); ++at) {
     // The last class may run into the CPU list.
-    const std::string_view letters = words[at].substr(0, words[at].find_first_of("0123456789"));
+    const std::string_view letters = words[at].substr(0, decimal_digits.find(words[at]));
     const std::string_view word = cell_of(letters) ? letters : words[at];
     const auto cell = cell_of(word);
     if (!cell) break;
@@ -118,6 +136,13 @@ bool has_path(const Row& row) {
   return std::ranges::any_of(row.cells, [](Cell cell) { return cell != Cell{}; });
 }
 
+// What a narrow terminal or a mail program pushed out of the row above. A lone `N/A` is no loss.
+bool is_rest_of_row(std::string_view line) {
+  static constexpr Letters in_rows{" \t,-/0123456789ABCDEHINOPSVXY"};
+  static constexpr Letters telling{"0123456789BCDEHIOPSVXY"};
+  return in_rows.make_up(line) && telling.any_in(line);
+}
+
 Found find_table(const Lines& lines) {
   Found found;
   std::optional<Header> unproven;  // `topo -p2p` has the same header, less the affinity columns
@@ -128,7 +153,7 @@ Found find_table(const Lines& lines) {
     if (auto header = header_of(line)) {
       unproven.reset();
       if (header->affinity_columns) {
-        found.headers.push_back(std::move(*header));
+        found.add(std::move(*header));
       } else {
         unproven = std::move(header);
       }
@@ -136,11 +161,15 @@ Found find_table(const Lines& lines) {
       const bool alone = !unproven && !found.headers.empty() &&
                          found.headers.back().labels.size() == 1 && !trim(row->rest).empty();
       if (!has_path(*row) && !alone) continue;
+      check_limit(count_of(found.rows) + 1, limits::links, "rows of tables in one text");
       if (unproven && unproven->labels.size() == row->cells.size()) {
-        found.headers.push_back(std::move(*unproven));
+        found.add(std::move(*unproven));
         unproven.reset();
       }
       found.rows.push_back(std::move(*row));
+    } else if (!found.rows.empty() && found.rows.back().line + 1 == line.number &&
+               is_rest_of_row(line.text) && found.wrapped_rows++ == 0) {
+      found.first_wrapped_line = found.rows.back().line;
     }
   }
   return found;
@@ -168,10 +197,7 @@ Header agreed_header(const Found& found) {
   }
   const auto gpus = std::ranges::count_if(
       header.labels, [](const auto& label) { return gpu_of_label(label).has_value(); });
-  if (gpus > limits::gpus || count_of(header.labels) - gpus > most_nics) {
-    throw InputError(fmt::format("line {}: more than the limit of {} GPUs or {} NICs in one table",
-                                 header.line, limits::gpus, most_nics));
-  }
+  if (gpus > limits::gpus || count_of(header.labels) - gpus > most_nics) refuse_size(header.line);
   if (gpus == 0 || sorted_unique(header.labels).size() < header.labels.size()) {
     throw InputError(fmt::format("line {}: the table {}; {}", header.line,
                                  gpus == 0 ? "has no GPU" : "names a column twice", paste_again));
@@ -189,11 +215,12 @@ Header agreed_header(const Found& found) {
 }
 
 // A repeat must say the same, except that `topo -mp` shows what NV# cells hide.
-void merge_repeat(Row& row, const Row& repeat, bool pcie_only_asked) {
+void merge_repeat(Row& row, const std::vector<std::string_view>& rest, const Row& repeat,
+                  bool pcie_only_asked) {
   const auto differ = [&] {
     refuse_two_machines(row.line, repeat.line, "row " + printable(row.label));
   };
-  if (table_words(row.rest) != table_words(repeat.rest)) differ();
+  if (rest != table_words(repeat.rest)) differ();
   for (std::size_t column = 0; column < row.cells.size(); ++column) {
     Cell& cell = row.cells[column];
     const Cell other = repeat.cells[column];
@@ -207,17 +234,22 @@ void merge_repeat(Row& row, const Row& repeat, bool pcie_only_asked) {
 }
 
 std::vector<Row> rows_in_order(const Found& found, const Header& header) {
+  const std::set<std::string_view> labels(header.labels.begin(), header.labels.end());
   std::map<std::string_view, Row> whole;
+  std::map<std::string_view, std::vector<std::string_view>> rests;
   for (const Row& row : found.rows) {
     const bool fits = row.cells.size() == header.labels.size();
     if (!fits && !has(row.cells, Cell{})) continue;  // prose, such as "GPU0 NV12 to all"
-    if (!has(header.labels, row.label)) {
+    if (!labels.contains(row.label)) {
       throw InputError(fmt::format("line {}: row {} has no column; {}, from one machine", row.line,
                                    printable(row.label), paste_again));
     }
     if (!fits) refuse_width(row, header);
-    const auto [first, added] = whole.emplace(row.label, row);
-    if (!added) merge_repeat(first->second, row, found.pcie_only_asked);
+    if (const auto [first, added] = whole.try_emplace(row.label, row); added) {
+      rests[row.label] = table_words(row.rest);
+    } else {
+      merge_repeat(first->second, rests[row.label], row, found.pcie_only_asked);
+    }
   }
   std::vector<Row> rows;
   for (const std::string& label : header.labels) {
@@ -238,8 +270,9 @@ void check_cells(const std::vector<Row>& rows, std::size_t at) {
   for (std::size_t column = 0; column < rows.size(); ++column) {
     const Cell cell = row.cells[column];
     const Row& other = rows[column];
-    const bool joins_gpus = gpu_of_label(row.label) && gpu_of_label(other.label);
-    if ((cell == Cell{}) != (column == at) || (cell.nvlinks > 0 && !joins_gpus)) {
+    const bool stray_link =
+        cell.nvlinks > 0 && !(gpu_of_label(row.label) && gpu_of_label(other.label));
+    if ((cell == Cell{}) != (column == at) || stray_link) {
       throw InputError(fmt::format("line {}: row {} cannot have {} under {}; {}", row.line,
                                    printable(row.label), spelling(cell), printable(other.label),
                                    paste_again));
@@ -263,16 +296,24 @@ bool shows_topo_table(const Lines& lines) {
 
 TopoTable read_topo_table(const Lines& lines) {
   const Found found = find_table(lines);
+  if (found.wrapped_rows > 1) {  // one may be a stray line
+    throw InputError(fmt::format(
+        "line {}: this row is wrapped onto the next line; join the lines of each row, or save the "
+        "table with 'nvidia-smi topo -m > FILE'",
+        found.first_wrapped_line));
+  }
   const Header header = agreed_header(found);
   const std::vector<Row> rows = rows_in_order(found, header);
   TopoTable table{
       {}, Square<Cell>(count_of(rows)), found.pcie_only_asked && found.headers.size() < 2};
+  Allowance cpus(limits::items, "CPUs in the rows of one table");  // each pair's are compared
   for (int at = 0; at < count_of(rows); ++at) {
     check_cells(rows, at);
     const Row& row = rows[at];
     Device device{printable(row.label), gpu_of_label(row.label)};
     if (device.gpu) {
       device.affinity = read_affinity(row.rest, row.comma_separated, header.affinity_columns);
+      cpus.spend(device.affinity.cpus.size());
     }
     table.devices.push_back(std::move(device));
     for (int column = 0; column < count_of(rows); ++column) {

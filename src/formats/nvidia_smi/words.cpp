@@ -4,19 +4,14 @@
 
 #include "formats/nvidia_smi/sections.hpp"
 #include "gputopo/error.hpp"
+#include "util/letters.hpp"
 #include "util/text.hpp"
 
 namespace gputopo::nvidia_smi {
 
 std::vector<std::string_view> table_words(std::string_view line) {
-  constexpr std::string_view separators = " \t,;|\"'*";
-  std::vector<std::string_view> words;
-  for (auto at = line.find_first_not_of(separators); at != std::string_view::npos;) {
-    const auto end = std::min(line.find_first_of(separators, at), line.size());
-    words.push_back(line.substr(at, end - at));
-    at = line.find_first_not_of(separators, end);
-  }
-  return words;
+  static constexpr Letters separators{" \t,;|\"'*"};
+  return split_runs(line, separators);
 }
 
 std::optional<int> gpu_of_label(std::string_view label) {
@@ -26,7 +21,8 @@ std::optional<int> gpu_of_label(std::string_view label) {
 }
 
 std::string_view name_of(PathClass path) {
-  return std::array{"X", "PIX", "PXB", "PHB", "NODE", "SYS"}.at(static_cast<int>(path));
+  return std::array<std::string_view, 6>{"X", "PIX", "PXB", "PHB", "NODE", "SYS"}.at(
+      static_cast<int>(path));
 }
 
 void refuse_two_machines(int line, int other_line, std::string_view subject) {
