@@ -71,3 +71,10 @@ def test_rings_reach_the_best_known_on_real_machines(gputopo, corpus):
     for row in rows:
         gpus = row["gpus"].replace(" ", ",")
         check_rings(gputopo, corpus / row["file"], gpus, float(row["best_links"]))
+
+
+@pytest.mark.parametrize("megabits", [1, 6, 1000])
+def test_a_nic_far_slower_than_the_other_links_sets_the_peak(gputopo, fixtures, megabits):
+    machine = (fixtures / "nccl-bridge.xml").read_text().replace("200000", str(megabits))
+    found = gputopo.json("explore", "-t", "-", "--nodes", 2, stdin=machine)
+    assert found["ring_peak"] == found["bound"] == pytest.approx(megabits / 8000, rel=1e-3)

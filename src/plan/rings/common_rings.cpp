@@ -26,7 +26,7 @@ class CommonTargets {
       const Target target = *best;
       best->share = 0;
       for (const RingSolver& solver : solvers_) {
-        best->share = std::max(best->share, solver.share_below(target.share));
+        best->share = std::max(best->share, solver.share_below(target.share, target.rings));
       }
       const auto may_fit = [&](RingSolver& solver) { return solver.may_fit(target); };
       if (std::ranges::all_of(solvers_, may_fit)) return target;

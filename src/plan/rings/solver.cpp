@@ -73,11 +73,14 @@ std::vector<double> RingSolver::slots(double share) const {
   return result;
 }
 
-// In a best set some channel is full, so the share is a capacity over a whole number.
-double RingSolver::share_below(double limit) const {
+// In a best set some channel is full, so the share is a capacity over a whole number. Each hop
+// crosses a channel at most once, so one that is far wider than the share is never the full one.
+double RingSolver::share_below(double limit, int rings) const {
+  const int most_load = rings * count_of(problem_.stops);
   double best = 0;
   for (const Channel& channel : problem_.channels) {
-    best = std::max(best, channel.capacity / (std::floor(channel.capacity / limit + 1e-9) + 1));
+    const double load = std::floor(channel.capacity / limit + 1e-9) + 1;
+    if (load <= most_load) best = std::max(best, channel.capacity / load);
   }
   return best;
 }
@@ -95,7 +98,7 @@ bool RingSolver::may_fit(const Target& target) {
 void RingSolver::restart_targets() {
   targets_.clear();
   for (int rings = 1; rings <= max_rings; ++rings) {
-    targets_.push_back({rings, share_below(bound_ * (1 + tolerance) / rings)});
+    targets_.push_back({rings, share_below(bound_ * (1 + tolerance) / rings, rings)});
   }
 }
 
@@ -108,7 +111,7 @@ std::optional<RingSolver::Target> RingSolver::next_target() {
     }
     if (above(peak_, best->total())) return std::nullopt;
     const Target target = *best;
-    best->share = share_below(best->share);
+    best->share = share_below(best->share, best->rings);
     if (may_fit(target)) return target;
   }
 }

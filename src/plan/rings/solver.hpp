@@ -44,8 +44,8 @@ class RingSolver {
   std::int64_t steps() const { return steps_; }
 
   // These serve a solved problem whose number of rings is set from outside.
-  /// The next share, below `limit`, at which some channel has room for one more ring.
-  double share_below(double limit) const;
+  /// The next share, below `limit`, at which that many rings could fill some channel, or 0.
+  double share_below(double limit, int rings) const;
   /// False only if no rings meet the target.
   bool may_fit(const Target& target);
   /// The best set of so many rings that takes no search.
