@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "util/files.hpp"
+#include "util/letters.hpp"
 
 namespace gputopo {
 namespace {
@@ -42,27 +43,26 @@ std::string plain_utf8(std::string_view text) {
   struct Replacement {
     std::string_view from, to;
   };
-  static constexpr std::array<Replacement, 8> replacements{{
-      {"\r\r\n", "\n"},
-      {"\r\n", "\n"},
-      {"\r", "\n"},
+  static constexpr std::array<Replacement, 5> replacements{{
       {"\xef\xbb\xbf", ""},   // byte-order mark
       {"\xe2\x80\x8b", ""},   // zero-width space
       {"\xc2\xa0", " "},      // no-break space
       {"\xe2\x80\xaf", " "},  // narrow no-break space
       {"\xe2\x80\x87", " "},  // figure space
   }};
-  const auto is_special = [](char letter) {
-    return letter == '\r' || letter == '\xef' || letter == '\xe2' || letter == '\xc2' ||
-           letter == '\xa0';
-  };
+  static constexpr Letters special{"\r\xef\xe2\xc2\xa0"};
   std::string result;
   result.reserve(text.size());
   for (;;) {
-    const std::size_t plain = std::ranges::find_if(text, is_special) - text.begin();
-    result += text.substr(0, plain);
+    const std::size_t plain = special.find(text);
+    if (plain > 0) result += text.substr(0, plain);
     text.remove_prefix(plain);
     if (text.empty()) return result;
+    if (text[0] == '\r') {
+      result += '\n';
+      text.remove_prefix(text.starts_with("\r\r\n") ? 3 : text.starts_with("\r\n") ? 2 : 1);
+      continue;
+    }
     const auto* match = std::ranges::find_if(replacements, [&](const auto& each) {
       return text[0] == each.from[0] && text.starts_with(each.from);
     });

@@ -84,9 +84,15 @@ std::string lower(std::string_view text) {
 }
 
 bool contains(std::string_view text, std::string_view piece) {
-  // string_view::find crawls where the piece's first letter is common.
-  if (text.size() < 256 || piece.empty()) return text.find(piece) != std::string_view::npos;
-  return ::memmem(text.data(), text.size(), piece.data(), piece.size()) != nullptr;
+  if (piece.empty()) return true;
+  // Skipping to the first letter is the fastest way while it is rare, and crawls where it is not.
+  std::size_t at = text.find(piece[0]);
+  for (std::size_t misses = 0; at != std::string_view::npos && misses < 16 + at / 64; ++misses) {
+    if (text.substr(at).starts_with(piece)) return true;
+    at = text.find(piece[0], at + 1);
+  }
+  return at != std::string_view::npos &&
+         ::memmem(text.data() + at, text.size() - at, piece.data(), piece.size()) != nullptr;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
