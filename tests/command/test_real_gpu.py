@@ -1,4 +1,4 @@
-"""What one H200, passed through to a virtual machine, answered to gputopo, nvidia-smi and NCCL."""
+"""What real GPUs, each alone in a virtual machine, answered to gputopo, nvidia-smi and NCCL."""
 
 import pytest
 
@@ -22,8 +22,12 @@ def test_the_capture_agrees_with_nvidia_smi_and_nccl(gputopo, h200):
     assert ours[0]["bus_id"] == nccl[0]["bus_id"] == "0000:00:06.0"
 
 
-def test_the_slot_is_the_one_that_the_driver_reports(gputopo, h200):
-    assert "[gen5 x16, 63 GB/s]" in gputopo("show", "-t", h200 / "capture.json").stdout
+@pytest.mark.parametrize(
+    ("folder", "name"), [("h200-vm", "NVIDIA H200"), ("h100-vm", "NVIDIA H100 80GB HBM3")]
+)
+def test_the_slot_is_the_one_that_the_driver_reports(gputopo, fixtures, folder, name):
+    shown = gputopo("show", "-t", fixtures / folder / "capture.json").stdout
+    assert f"GPU 0  {name}  0000:00:06.0  [gen5 x16, 63 GB/s]" in shown
 
 
 @pytest.mark.parametrize("result", ["measured.json", "measured-sweep.json"])
