@@ -24,6 +24,12 @@ Json sparse_object(Json::Object members) {
   return members;
 }
 
+// A list in braces is copied, which is too dear for the links of a large machine.
+Json with_list(Json object, std::string key, Json::Array list) {
+  if (!list.empty()) object.add(std::move(key), std::move(list));
+  return object;
+}
+
 template <typename Value>
 Json unless_default(const Value& value, const Value& fallback) {
   if (value == fallback) return {};
@@ -67,15 +73,15 @@ class JsonWriter {
     for (const Observation& seen : machine_.observations) {
       observations.push_back(observation_json(seen));
     }
-    return sparse_object({{"format", topology_format},
-                          {"version", topology_version},
-                          {"name", machine_.name},
-                          {"description", machine_.description},
-                          {"measured", machine_.measured},
-                          {"notes", machine_.notes},
-                          {"fabric_switches", fabrics_},
-                          {"hosts", std::move(hosts)},
-                          {"observations", std::move(observations)}});
+    Json root = sparse_object({{"format", topology_format},
+                               {"version", topology_version},
+                               {"name", machine_.name},
+                               {"description", machine_.description},
+                               {"measured", machine_.measured},
+                               {"notes", machine_.notes},
+                               {"fabric_switches", fabrics_}});
+    return with_list(with_list(std::move(root), "hosts", std::move(hosts)), "observations",
+                     std::move(observations));
   }
 
  private:
@@ -183,11 +189,11 @@ class JsonWriter {
       for (; next != wiring.end() && traits(*next) == traits(first); ++next) {
         pairs.emplace_back(Json::Array{ids_[next->a], ids_[next->b]});
       }
-      entries.push_back(sparse_object({{"kind", name_of(first.kind)},
-                                       {"count", first.count},
-                                       {"count_assumed", first.count_assumed},
-                                       {"rate", rate_json(first.rate)},
-                                       {"pairs", std::move(pairs)}}));
+      Json entry = sparse_object({{"kind", name_of(first.kind)},
+                                  {"count", first.count},
+                                  {"count_assumed", first.count_assumed},
+                                  {"rate", rate_json(first.rate)}});
+      entries.push_back(with_list(std::move(entry), "pairs", std::move(pairs)));
     }
     return entries;
   }
@@ -196,20 +202,21 @@ class JsonWriter {
     const Host& host = machine_.hosts[position];
     const HostLists& lists = hosts_[position];
     const Processor& cpu = host.processor;
-    return sparse_object({{"name", host.name},
-                          {"processor", sparse_object({{"arch", cpu.arch},
-                                                       {"vendor", cpu.vendor},
-                                                       {"family", unless_default(cpu.family, 0)},
-                                                       {"model", unless_default(cpu.model, 0)}})},
-                          {"cores", cpu_sets_json(host.cores)},
-                          {"l3_caches", cpu_sets_json(host.l3_caches)},
-                          {"allowed_cpus", host.allowed_cpus.str()},
-                          {"ordinals_uncertain", host.ordinals_uncertain},
-                          {"numa", lists.numa},
-                          {"switches", lists.switches},
-                          {"gpus", lists.gpus},
-                          {"nics", lists.nics},
-                          {"links", links_json(lists.wiring)}});
+    Json object =
+        sparse_object({{"name", host.name},
+                       {"processor", sparse_object({{"arch", cpu.arch},
+                                                    {"vendor", cpu.vendor},
+                                                    {"family", unless_default(cpu.family, 0)},
+                                                    {"model", unless_default(cpu.model, 0)}})},
+                       {"cores", cpu_sets_json(host.cores)},
+                       {"l3_caches", cpu_sets_json(host.l3_caches)},
+                       {"allowed_cpus", host.allowed_cpus.str()},
+                       {"ordinals_uncertain", host.ordinals_uncertain},
+                       {"numa", lists.numa},
+                       {"switches", lists.switches},
+                       {"gpus", lists.gpus},
+                       {"nics", lists.nics}});
+    return with_list(std::move(object), "links", links_json(lists.wiring));
   }
 
   Json observation_json(const Observation& seen) const {

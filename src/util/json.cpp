@@ -114,33 +114,60 @@ std::string dump_text(const std::string& text) {
   return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
-std::string dump_value(const Json& value, int depth) {
+std::string dump_scalar(const Json& value) {
   if (const auto* flag = value.get<bool>()) return *flag ? "true" : "false";
   if (const auto* whole = value.get<std::int64_t>()) return std::to_string(*whole);
-  if (const auto* real = value.get<double>()) {
-    return std::isfinite(*real) ? fmt::format("{}", *real) : "null";
-  }
   if (const auto* text = value.get<std::string>()) return dump_text(*text);
-  if (value.is_null()) return "null";
-  const auto* items = value.get<Json::Array>();
-  std::vector<std::string> pieces;
-  if (items) {
-    for (const Json& item : *items) pieces.push_back(dump_value(item, depth + 1));
-  } else {
-    for (const auto& [key, member] : *value.get<Json::Object>()) {
-      pieces.push_back(dump_text(key) + ": " + dump_value(member, depth + 1));
-    }
+  const auto* real = value.get<double>();
+  return real && std::isfinite(*real) ? fmt::format("{}", *real) : "null";
+}
+
+bool is_container(const Json& value) {
+  return value.get<Json::Array>() || value.get<Json::Object>();
+}
+
+// Writes a container, with `before` ahead of the first item, `between` ahead of the others and
+// `after` behind the last. It stops at the first item that `write` gives up on.
+template <typename Write>
+bool append_items(std::string& out, const Json& container, std::string_view before,
+                  std::string_view between, std::string_view after, Write write) {
+  const auto* items = container.get<Json::Array>();
+  const auto* members = container.get<Json::Object>();
+  (out += items ? '[' : '{') += before;
+  for (std::size_t i = 0; i < (items ? items->size() : members->size()); ++i) {
+    if (i > 0) out += between;
+    if (members) (out += dump_text((*members)[i].first)) += ": ";
+    if (!write(items ? (*items)[i] : (*members)[i].second)) return false;
   }
-  const std::string line = join(pieces, ", ");
-  const bool plain_row = items && std::ranges::none_of(*items, [](const Json& item) {
-                           return item.get<Json::Array>() || item.get<Json::Object>() ||
-                                  (item.get<std::string>() && item.get<std::string>()->size() > 24);
-                         });
-  const std::string opening = items ? "[" : "{";
-  const std::string closing = items ? "]" : "}";
-  if (plain_row || (depth > 0 && line.size() < 120)) return opening + line + closing;
+  (out += after) += items ? ']' : '}';
+  return true;
+}
+
+// False, with part of the value written, if `out` would pass the size `most`.
+bool append_on_one_line(std::string& out, const Json& value, std::size_t most) {
+  const auto write = [&](const Json& item) { return append_on_one_line(out, item, most); };
+  if (!is_container(value)) out += dump_scalar(value);
+  return (!is_container(value) || append_items(out, value, "", ", ", "", write)) &&
+         out.size() <= most;
+}
+
+bool is_plain_row(const Json& value) {
+  const auto* items = value.get<Json::Array>();
+  return items && std::ranges::none_of(*items, [](const Json& item) {
+           const auto* text = item.get<std::string>();
+           return is_container(item) || (text && text->size() > 24);
+         });
+}
+
+bool append_value(std::string& out, const Json& value, std::size_t depth) {
+  constexpr std::size_t longest_line = 121;
+  const std::size_t start = out.size();
+  if (!is_container(value) || is_plain_row(value)) return append_on_one_line(out, value, SIZE_MAX);
+  if (depth > 0 && append_on_one_line(out, value, start + longest_line)) return true;
+  out.resize(start);
   const std::string indent = "\n" + std::string(2 * depth, ' ');
-  return opening + indent + "  " + join(pieces, "," + indent + "  ") + indent + closing;
+  return append_items(out, value, indent + "  ", "," + indent + "  ", indent,
+                      [&](const Json& item) { return append_value(out, item, depth + 1); });
 }
 
 }  // namespace
@@ -166,7 +193,12 @@ Json Json::parse(std::string_view text) {
   return builder.take();
 }
 
-std::string Json::dump() const { return dump_value(*this, 0) + "\n"; }
+std::string Json::dump() const {
+  std::string text;
+  append_value(text, *this, 0);
+  text += '\n';
+  return text;
+}
 
 Json& Json::add(std::string key, Json value) {
   std::get<Object>(value_).emplace_back(std::move(key), std::move(value));
