@@ -47,7 +47,7 @@ def by_milp() -> Callable[[Matrix, int], Answer]:
         first, second = (each_gpu[end] for end in ends)
         is_gpu = np.r_[np.ones(gpus), np.zeros(pairs)]
         degrees = sparse.hstack([(1 - k) * each_gpu, (first + second).T])
-        constraints = [(is_gpu, k, k), (degrees, 0, 0)]
+        constraints: list[tuple[object, float, int]] = [(is_gpu, k, k), (degrees, 0, 0)]
         for end in (first, second):
             constraints.append((sparse.hstack([-end, sparse.eye(pairs)]), -np.inf, 0))
         costs = np.r_[np.zeros(gpus), -matrix[ends]]
