@@ -88,7 +88,7 @@ void split_by_gputopo(benchmark::State& state) {
 void split_by_enumeration(benchmark::State& state) {
   const gputopo::BandwidthMatrix matrix = random_rates();
   double best = 0;
-  while (state.KeepRunning()) benchmark::DoNotOptimize(best = EverySplit(matrix).best);
+  while (state.KeepRunning()) best = EverySplit(matrix).best;
   state.counters["score"] = state.counters["bound"] = best;
 }
 

@@ -45,7 +45,7 @@ def select(
     /,
 ) -> str: ...
 def search_weights(
-    weights: Sequence[Sequence[float]],
+    rates: Sequence[Sequence[float]],
     size: int,
     by_mean: bool,
     groups: int,

@@ -149,27 +149,23 @@ def _among_rows(matrix: Floats, ask: _Request, objective: str) -> Selection:
     if ask.size == 1:
         chosen = sorted(candidates, key=lambda index: index not in ask.require)[: ask.groups]
         return Selection([Group([index], None) for index in sorted(chosen)], objective, True, None)
-    cells = matrix[np.ix_(candidates, candidates)] if ask.exclude else matrix
-    # A power of two keeps sums from overflowing, and rounds nothing.
-    exponent = math.frexp(cells.max())[1]
-    cells = np.ldexp(cells, -exponent)
+    rows: list[list[float]] = matrix.tolist()
+    cells = matrix[np.ix_(candidates, candidates)].tolist() if ask.exclude else rows
     by_mean = objective == "mean"
-    weights = (cells + cells.T) / 2 if by_mean else np.minimum(cells, cells.T)
     required = [candidates.index(index) for index in ask.require]
-    found, bound = _core.search_weights(weights.tolist(), ask.size, by_mean, ask.groups, required)
+    found, bound = _core.search_weights(cells, ask.size, by_mean, ask.groups, required)
     members = [[candidates[position] for position in group] for group in found]
-    scores = [_score(matrix, gpus, by_mean) for gpus in members]
+    scores = [_score(rows, gpus, by_mean) for gpus in members]
     return Selection(
         [Group(gpus, score) for gpus, score in zip(members, scores, strict=True)],
         objective,
         optimal=bound is None,
-        bound=min(scores) if bound is None else math.ldexp(bound, exponent),
+        bound=min(scores) if bound is None else bound,
     )
 
 
-def _score(matrix: Floats, gpus: list[int], by_mean: bool) -> float:
-    rows: list[list[float]] = matrix[gpus].tolist()
-    rates = [row[b] for a, row in zip(gpus, rows, strict=True) for b in gpus if a != b]
+def _score(rows: list[list[float]], gpus: list[int], by_mean: bool) -> float:
+    rates = [rows[a][b] for a in gpus for b in gpus if a != b]
     if not by_mean:
         return min(rates)
     try:

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cmath>
 
 #include "bindings.hpp"
 #include "gputopo/error.hpp"
@@ -39,22 +40,29 @@ std::string select_json(const Topology& topology, int count, const std::string& 
 
 // Gives the groups, and a bound on the weakest one's score if they may not be the best.
 std::pair<std::vector<Indices>, std::optional<double>> search_weights(
-    const std::vector<std::vector<double>>& weights, int size, bool by_mean, int groups,
+    const std::vector<std::vector<double>>& rates, int size, bool by_mean, int groups,
     const Indices& required) {
-  const int count = count_of(weights);
+  const int count = count_of(rates);
   SearchSpace space{Square<double>(count), size, groups};
   space.step_limit = SelectRequest().step_limit;
+  double highest = 0;
+  for (const auto& row : rates) highest = std::max(highest, std::ranges::max(row));
+  // A power of two keeps sums from overflowing, and rounds nothing.
+  const double unit = highest > 0 ? std::ldexp(1.0, std::ilogb(highest)) : 1;
   for (int row = 0; row < count; ++row) {
     space.required.push_back(has(required, row) ? 1 : 0);
-    for (int column = 0; column < count; ++column) {
-      space.weights(row, column) = weights[row].at(column);
+    for (int column = 0; column < row; ++column) {
+      const double there = rates[row].at(column) / unit;
+      const double back = rates[column].at(row) / unit;
+      space.weights(row, column) = space.weights(column, row) =
+          by_mean ? (there + back) / 2 : std::min(there, back);
     }
   }
   auto search = [space, by_mean]() mutable { return search_by_pairs(space, by_mean); };
   // A small search ends sooner than a thread starts.
   const SearchResult found = count <= 16 ? search() : interruptibly(std::move(search));
   const bool open = found.open && compare(*found.open, found.weakest) > 0;
-  return {found.groups, open ? std::optional(found.open->score) : std::nullopt};
+  return {found.groups, open ? std::optional(found.open->score * unit) : std::nullopt};
 }
 
 std::string place_json(const Topology& topology, std::optional<int> ranks, int gpus_per_rank,

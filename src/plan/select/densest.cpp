@@ -199,7 +199,7 @@ class DenseSearch {
   int count_;
   Square<Partner> partners_;        // each row by falling weight
   std::vector<Subproblem> levels_;  // by depth
-  std::vector<char> is_open_;       // scratch
+  std::vector<int> is_open_;        // scratch
   std::vector<double> highest_;     // scratch
   Choices path_;
   double bar_ = 0;
@@ -231,7 +231,9 @@ SearchResult densest_group(const SearchSpace& space) {
   for (const char is_required : space.required) {
     required.push_back(is_required != 0 ? Choice::in : Choice::open);
   }
-  std::vector<int> group = seed_groups(space).front();
+  // A small search finds a good group sooner than many starts would.
+  std::vector<int> group =
+      (count_of(required) <= 16 ? seed_groups(space, 1) : seed_groups(space)).front();
   // Just under the seed, so that the search meets it again and sees whether it has equals.
   const auto just_under = [](double sum) { return sum > 0 ? sum * (1 - tie_margin) : -1; };
   const double pairs = space.size * (space.size - 1) / 2.0;

@@ -142,9 +142,9 @@ class Balance {
 
 }  // namespace
 
-std::vector<std::vector<int>> seed_groups(const SearchSpace& space) {
+std::vector<std::vector<int>> seed_groups(const SearchSpace& space, int tries) {
   const int candidates = space.weights.size();
-  const int most_starts = std::max(1, 4'000'000 / (candidates * candidates * space.size));
+  const int most_starts = std::clamp(4'000'000 / (candidates * candidates * space.size), 1, tries);
   std::vector<char> taken(candidates);
   std::vector<std::vector<int>> groups;
   int required = static_cast<int>(std::ranges::count(space.required, 1));

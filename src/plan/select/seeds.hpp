@@ -7,6 +7,7 @@
 namespace gputopo {
 
 /// Valid groups with high sums of weights, found greedily, to give the search a bar to start from.
-std::vector<std::vector<int>> seed_groups(const SearchSpace& space);
+/// Each is the best of at most `tries` starts.
+std::vector<std::vector<int>> seed_groups(const SearchSpace& space, int tries = 1024);
 
 }  // namespace gputopo
