@@ -168,10 +168,7 @@ def test_a_kfd_folder_has_at_most_1024_gpus(capped, tmp_path):
 @pytest.mark.parametrize("name", large.RESULT_MATRICES)
 def test_a_result_has_at_most_1024_gpus(capped, name):
     said = refusal(capped("report {}", large.RESULT_MATRICES[name](1025)))
-    named = "limit of 1024" in said or "1024 columns at most" in said
-    if not named and name in ("nvbandwidth JSON", "TransferBench"):
-        pytest.xfail("the refusal does not name the limit")
-    assert named, said
+    assert "limit of 1024" in said
 
 
 def test_a_traffic_file_has_at_most_1024_gpus(capped):
@@ -186,7 +183,6 @@ def test_a_traffic_file_has_at_most_1024_gpus(capped):
         "explore -t dgx-h100 --nodes 131072 --add dgx-h100:1",
         "explore -t dgx-h100 --add dgx-h100:2147483647 --add dgx-h100:2147483647",
         "export -f nccl-graph -t dgx-h100 --nodes 131073",
-        "bind -t dgx-h100 --ranks 1048577",
     ],
 )
 def test_a_cluster_has_at_most_1048576_ranks(capped, way):

@@ -40,6 +40,7 @@ class StrictSyntax {
         at = end + 3;
         continue;
       }
+      if (rest.starts_with("<!DOCTYPE")) refuse(at, "a DOCTYPE and its entities", "remove it");
       if (rest.starts_with("<?") || rest.starts_with("<!")) {
         refuse(at, "a declaration such as <?xml ...?>", "remove it");
       }

@@ -5,6 +5,7 @@
 #include "formats/amd_smi/amd_smi.hpp"
 #include "formats/matrix_csv.hpp"
 #include "formats/nvidia_smi/nvidia_smi.hpp"
+#include "formats/paste.hpp"
 #include "formats/readers.hpp"
 #include "formats/results/measurement_json.hpp"
 #include "formats/results/reading.hpp"
@@ -26,10 +27,12 @@ struct ResultFormat {
 };
 
 bool looks_like_topology(std::string_view text) {
+  const SourceText source(text);
   return contains(text, topology_format) || looks_like_capture(text) ||
          has_xml_element(text, "system") || has_xml_element(text, "topology") ||
-         looks_like_amd_smi_json(text) || looks_like_amd_smi_text(text) ||
-         has_nvidia_smi_topo(text) || has_other_nvidia_smi(text);
+         looks_like_amd_smi_json(text) || looks_like_rocm_smi_json(text) ||
+         looks_like_amd_smi_text(source) || has_nvidia_smi_topo(source) ||
+         has_other_nvidia_smi(source);
 }
 
 Measurement refuse_topology(std::string_view /*text*/) {

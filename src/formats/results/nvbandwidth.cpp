@@ -158,7 +158,7 @@ void add_json_test(const JsonField& entry, const std::vector<End>& gpus, Reading
   const int height = test.square() ? width : 1;
   const bool even =
       std::ranges::all_of(table.cells, [&](auto& row) { return count_of(row) == width; });
-  if (!even || width == 0 || width > most_result_ends || count_of(table.cells) < height) {
+  if (!even || width == 0 || count_of(table.cells) < height) {
     matrix.fail("must have a cell for each GPU in every row, and a row for each source");
   }
   // The title is that of the last of three appended matrices.

@@ -41,10 +41,7 @@ std::vector<End> numbered_columns(const PrintedLine& line) {
     if (!index || *index < 0 || (!columns.empty() && *index <= columns.back().index)) return {};
     columns.push_back({*index});
   }
-  if (count_of(columns) > most_result_ends) {
-    throw InputError(
-        fmt::format("line {}: a table may have {} columns at most", line.number, most_result_ends));
-  }
+  check_end_count(columns.size());
   return columns;
 }
 
@@ -63,7 +60,7 @@ std::map<int, std::vector<Cell>> numbered_rows(std::span<const PrintedLine> line
     }
     if (!rows.empty() && *index <= rows.rbegin()->first) break;
     if (cells->size() == width) rows[*index] = *cells;
-    if (count_of(rows) == most_result_ends) break;
+    check_end_count(rows.size());
     strays = 0;
   }
   return rows;
@@ -211,7 +208,8 @@ void describe_gpus(MeasuredMatrix& matrix, const std::vector<End>& gpus) {
 
 void list_gpu(std::vector<End>& gpus, End gpu) {
   if (std::ranges::find(gpus, gpu.index, &End::index) != gpus.end()) gpus.clear();
-  if (count_of(gpus) < most_result_ends) gpus.push_back(std::move(gpu));
+  gpus.push_back(std::move(gpu));
+  check_end_count(gpus.size());
 }
 
 void add_by_kind(const MeasuredMatrix& table, const std::vector<EndKind>& kinds, Reading& result) {

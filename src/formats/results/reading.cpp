@@ -12,8 +12,6 @@
 namespace gputopo {
 namespace {
 
-constexpr std::size_t most_result_tables = 1 << 14;
-constexpr std::size_t most_result_cells = 1 << 22;
 constexpr std::size_t most_result_notes = 100;
 
 [[noreturn]] void refuse_impossible(const std::string& table, std::string_view what) {
@@ -65,9 +63,8 @@ void check_sweep(const Series& series) {
 }
 
 void check_totals(const Totals& totals) {
-  if (totals.gpus.empty() || count_of(totals.gpus) > most_result_ends) {
-    refuse_impossible(totals.name, counted(count_of(totals.gpus), "GPU"));
-  }
+  if (totals.gpus.empty()) refuse_impossible(totals.name, "no GPU");
+  check_end_count(totals.gpus.size());
   std::vector<End> ends;
   for (std::size_t at = 0; at < totals.gpus.size(); ++at) {
     ends.push_back({totals.gpus[at]});
@@ -79,6 +76,10 @@ void check_totals(const Totals& totals) {
 }
 
 }  // namespace
+
+void check_end_count(std::size_t count) {
+  check_limit(static_cast<std::int64_t>(count), limits::gpus, "GPUs in one result");
+}
 
 // The lower bound keeps the ratio of any two figures finite.
 bool is_possible_figure(double figure, Unit unit) {
@@ -94,18 +95,8 @@ void check_possible(const Measurement& measurement) {
 Reading::Reading(std::string tool_name) { tool = std::move(tool_name); }
 
 void Reading::count_cells(std::size_t rows, std::size_t columns) {
-  cells_ += rows * columns;
-  if (std::max(rows, columns) > most_result_ends || cells_ > most_result_cells) {
-    throw InputError(fmt::format("it passes the limit of {} GPUs, or of {} cells in all; split it",
-                                 most_result_ends, most_result_cells));
-  }
-}
-
-void Reading::count_table() {
-  if (++tables_ > most_result_tables) {
-    throw InputError(
-        fmt::format("it passes the limit of {} tables and sweeps; split it", most_result_tables));
-  }
+  check_end_count(std::max(rows, columns));
+  cells_.spend(static_cast<std::int64_t>(rows * columns));
 }
 
 void Reading::note(const std::string& text) {

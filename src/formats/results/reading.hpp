@@ -5,12 +5,15 @@
 #include <string>
 
 #include "gputopo/measurement.hpp"
+#include "util/allowance.hpp"
 
 /// The bounds that the results of every tool keep to.
 namespace gputopo {
 
-inline constexpr int most_result_ends = 1024;
 inline constexpr std::int64_t largest_message = std::int64_t{1} << 50;
+
+/// Throws InputError past the limit of GPUs.
+void check_end_count(std::size_t count);
 
 /// Whether any machine could give this figure. 0 is one.
 bool is_possible_figure(double figure, Unit unit);
@@ -24,14 +27,14 @@ class Reading : public Measurement {
   explicit Reading(std::string tool_name = "");
 
   /// These come before a table or a sweep is made, and throw InputError past a limit.
-  void count_table();
+  void count_table() { tables_.spend(); }
   void count_cells(std::size_t rows, std::size_t columns);
   /// Leaves out a repeat, and all but the first hundred.
   void note(const std::string& text);
 
  private:
-  std::size_t tables_ = 0;
-  std::size_t cells_ = 0;
+  Allowance tables_{1 << 14, "tables and sweeps; split the file"};
+  Allowance cells_{1 << 22, "cells in all; split the file"};
 };
 
 }  // namespace gputopo

@@ -1,12 +1,13 @@
 #include "formats/matrix_csv.hpp"
 #include "formats/results/printed.hpp"
 #include "formats/results/tools.hpp"
+#include "gputopo/limits.hpp"
 #include "util/text.hpp"
 
 namespace gputopo {
 
 Measurement read_square_csv(std::string_view text) {
-  const CsvMatrix table = read_square_matrix(pasted_table(text), most_result_ends);
+  const CsvMatrix table = read_square_matrix(pasted_table(text), limits::gpus);
   const auto [unit, gbps] = unit_of(table);
   const std::vector<int> indices = labelled_indices(table);
   Measurement result;

@@ -22,7 +22,7 @@ std::optional<BenchDevice> bench_device(const std::vector<std::string>& words, s
 
 std::vector<BenchDevice> bench_columns(const PrintedLine& line) {
   std::vector<BenchDevice> columns;
-  for (std::size_t at = 0; at < line.words.size() && count_of(columns) < most_result_ends; ++at) {
+  for (std::size_t at = 0; at < line.words.size(); ++at) {
     if (const auto device = bench_device(line.words, at)) columns.push_back(*device);
   }
   return columns;
