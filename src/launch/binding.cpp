@@ -13,6 +13,9 @@
 namespace gputopo {
 namespace {
 
+// Each rank plans for all. Linux is built for no more CPUs than this.
+constexpr int most_ranks_on_a_node = 8192;
+
 bool is_launcher_process(const Process& process) {
   const auto named = [&](const char* start) { return process.name.starts_with(start); };
   return std::ranges::any_of(
@@ -47,6 +50,19 @@ Environment with_masks_of_this_node(Environment own, const std::optional<LocalRa
   return own;
 }
 
+// Each rank's first GPU in order of rank, then their second ones, and so on.
+std::vector<int> gpus_in_turns(const Placement& placement) {
+  std::size_t turns = 0;
+  for (const RankPlacement& rank : placement.ranks) turns = std::max(turns, rank.gpus.size());
+  std::vector<int> gpus;
+  for (std::size_t turn = 0; turn < turns; ++turn) {
+    for (const RankPlacement& rank : placement.ranks) {
+      if (turn < rank.gpus.size() && !has(gpus, rank.gpus[turn])) gpus.push_back(rank.gpus[turn]);
+    }
+  }
+  return gpus;
+}
+
 class NodePlanner {
  public:
   NodePlanner(const Topology& topology, const BindRequest& request, const Surroundings& around,
@@ -59,6 +75,10 @@ class NodePlanner {
         ranks_(request.ranks || !local ? request.ranks : local->size) {}
 
   NodeBinding plan() {
+    if (ranks_ > most_ranks_on_a_node) {
+      throw InputError(fmt::format("{} ranks pass the limit of {} on one node; start fewer",
+                                   *ranks_, most_ranks_on_a_node));
+    }
     if (local_ && ranks_ && local_->rank >= *ranks_) {
       throw InputError(fmt::format("the local rank is {}, but the node has only {}; raise --ranks",
                                    local_->rank, counted(*ranks_, "rank")));
@@ -68,9 +88,10 @@ class NodePlanner {
     find_cpus();
     Placement placement = place();
     notes_.insert(notes_.end(), placement.notes.begin(), placement.notes.end());
+    const std::vector<int> all = gpus_in_turns(placement);
     NodeBinding node;
     for (const RankPlacement& rank : placement.ranks) {
-      node.ranks.push_back({rank, variables_of(rank, placement)});
+      node.ranks.push_back({rank, variables_of(rank, all)});
     }
     node.notes = notes_;
     return node;
@@ -212,16 +233,7 @@ class NodePlanner {
     return local_ && parse_int(variable_text(environment_, "LOCAL_RANK")) == local_->rank;
   }
 
-  // Each rank's first GPU in order of rank, then their second ones, and so on.
-  std::vector<int> with_peers(const RankPlacement& rank, const Placement& placement) {
-    std::vector<int> shown;
-    for (std::size_t turn = 0; turn < rank.gpus.size(); ++turn) {
-      for (const RankPlacement& peer : placement.ranks) {
-        if (turn < peer.gpus.size() && !has(shown, peer.gpus[turn])) {
-          shown.push_back(peer.gpus[turn]);
-        }
-      }
-    }
+  std::vector<int> with_own_at_local_rank(const RankPlacement& rank, std::vector<int> shown) {
     std::iter_swap(std::ranges::find(shown, rank.gpus.front()),
                    shown.begin() + rank.local_rank % count_of(shown));
     if (own_gpus_ || rank.local_rank >= count_of(shown)) {
@@ -230,9 +242,9 @@ class NodePlanner {
     return shown;
   }
 
-  EnvironmentChanges variables_of(const RankPlacement& rank, const Placement& placement) {
+  EnvironmentChanges variables_of(const RankPlacement& rank, const std::vector<int>& all) {
     const bool peers = shows_peers() && !rank.gpus.empty();
-    const std::vector<int> shown = peers ? with_peers(rank, placement) : rank.gpus;
+    const std::vector<int> shown = peers ? with_own_at_local_rank(rank, all) : rank.gpus;
     EnvironmentChanges changes;
     if (request_.masks_optional && !shown.empty() &&
         topology_.gpu(shown.front()).vendor == Vendor::unknown) {

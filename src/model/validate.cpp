@@ -23,6 +23,12 @@ void check_rate(const std::optional<Rate>& rate) {
           "a rate of {} GB/s cannot be right; give one above 0, in GB/s", rate->gbps);
 }
 
+// The bounds are those of our own JSON, which must be able to hold any machine.
+void check_number(std::optional<int> number, int lowest, std::string_view what) {
+  require(!number || (*number >= lowest && *number <= 1 << 30),
+          "{} cannot have the number {}; mend it", what, number.value_or(0));
+}
+
 bool is_kind(const Machine& machine, PartId id, PartKind kind) {
   return id >= 0 && id < count_of(machine.parts) && machine.parts[id].kind == kind;
 }
@@ -34,6 +40,8 @@ void check_parts(const Machine& machine) {
     const Part& part = machine.parts[id];
     check_rate(part.uplink);
     check_rate(part.internal);
+    check_number(part.numa, 0, "a NUMA node");
+    check_number(part.package, 0, "a socket");
     require(part.host >= 0 && part.host < count_of(machine.hosts), "part {} has no host", id);
     if (part.pcie) {
       const auto [generation, lanes] = *part.pcie;
@@ -161,6 +169,8 @@ void validate(const Machine& machine) {
   for (const Nic& nic : machine.nics) {
     require(is_kind(machine, nic.part, PartKind::nic), "NIC {} has no device", nic.name);
     check_rate(nic.peak);
+    check_number(nic.port, -1, "a NIC's port");
+    check_number(nic.nccl_index, 0, "a NIC");
   }
 }
 

@@ -30,6 +30,7 @@ def refusal(gputopo, tmp_path):
         ("mi250 -n 2 --exclude 9", 2, "no GPU 9"),
         ("mi250 -n 2 --gpu-model H100", 2, "AMD"),
         ("mi250 -n 2 --nic-speed fast", 2, "400Gb/s"),
+        ("mi250 -n 2 --nic-speed 5e-324", 2, "400Gb/s"),
         ("mi250 -n 2 --uuids", 2, "drop --uuids"),
         ("mi250 -n 2 --typo", 2, "--typo"),
         ("dgx2 -n 2 --hip", 2, "drop --hip"),

@@ -309,3 +309,9 @@ class TestOnTheLiveMachine:
         if "cannot make rank 0 prefer" in done.stderr:
             pytest.skip("the system refuses memory policies")
         assert done.stdout.split()[1].startswith("prefer:")
+
+
+def test_a_launcher_cannot_ask_for_a_plan_of_any_size(gputopo):
+    env = {"SLURM_LOCALID": 1, "SLURM_STEP_TASKS_PER_NODE": 1_000_000}
+    words = ("bind", "-t", "dgx-a100", "--surplus", "share", "--dry-run", "--", "true")
+    assert "limit of 8192 on one node" in gputopo.refusal(*words, env=env)

@@ -31,6 +31,8 @@ using Use = std::function<void()>;
 // Larger machines are read and shown, but a search on them would use up the fuzzer's time.
 constexpr std::size_t most_planned_gpus = 8;
 
+bool every_use = false;
+
 void attempt(const Use& use) {
   try {
     use();
@@ -53,7 +55,8 @@ void require_readable(const Use& read_back) {
 
 // One for each input, by its length, since all would cost many times the parser.
 void use_one(std::string_view input, const std::vector<Use>& uses) {
-  attempt(uses[input.size() % uses.size()]);
+  if (!every_use) return attempt(uses[input.size() % uses.size()]);
+  for (const Use& use : uses) attempt(use);
 }
 
 const Topology& catalog_topology(const std::string& name) {
@@ -158,8 +161,13 @@ void read_traffic(std::string_view input) {
   const std::vector<int> gpus{0, 1, 4, 5};
   const auto named = named_traffic(input, gpus);
   const Traffic traffic = named ? *named : parse_traffic(input, topology, gpus);
-  const RoutePlan plan = plan_routes(topology, gpus, traffic, RoutePolicy(input.size() % 3));
-  require(std::isfinite(plan.seconds), "a plan's time is finite");
+  const auto by = [&](RoutePolicy policy) -> Use {
+    return [&, policy] {
+      require(std::isfinite(plan_routes(topology, gpus, traffic, policy).seconds),
+              "a plan's time is finite");
+    };
+  };
+  use_one(input, {by(RoutePolicy::relay), by(RoutePolicy::split), by(RoutePolicy::greedy)});
 }
 
 Environment environment_of(std::string_view lines) {
@@ -219,8 +227,12 @@ void read_launchers(std::string_view input) {
   around.ancestors.erase(around.ancestors.begin());
   const auto local = find_local_rank(around);
   job_cpus(around, local);
-  plan_binding(topology, {.surplus = Surplus(input.size() % 3), .cpus_are_local = true}, around,
-               local);
+  const auto with = [&](Surplus surplus) -> Use {
+    return [&, surplus] {
+      plan_binding(topology, {.surplus = surplus, .cpus_are_local = true}, around, local);
+    };
+  };
+  use_one(input, {with(Surplus::refuse), with(Surplus::none), with(Surplus::share)});
 }
 
 void read_flags(std::string_view input) {
@@ -263,6 +275,8 @@ void refusing(std::string_view input) {
 }
 
 }  // namespace
+
+void try_every_use() { every_use = true; }
 
 Entry entry_named(std::string_view name) {
   static const std::map<std::string_view, Entry> entries{

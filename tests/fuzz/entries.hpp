@@ -12,4 +12,7 @@ using Entry = void (*)(std::string_view input);
 /// Throws std::invalid_argument if no entry has this name.
 Entry entry_named(std::string_view name);
 
+/// From now on, entries put what they parse to all of their uses, and not to one.
+void try_every_use();
+
 }  // namespace gputopo::fuzz

@@ -1,4 +1,4 @@
-// replay ENTRY FILE...: does what the fuzzer does with each file, with any compiler.
+// replay ENTRY FILE...: does all that the fuzzer could do with each file, under any compiler.
 
 #include <fstream>
 #include <iostream>
@@ -8,6 +8,7 @@
 
 int main(int count, char** words) try {
   const auto entry = gputopo::fuzz::entry_named(count > 1 ? words[1] : "");
+  gputopo::fuzz::try_every_use();
   for (int i = 2; i < count; ++i) {
     std::ifstream file;
     file.exceptions(std::ios::failbit);
