@@ -4,6 +4,8 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 WHEEL_PYTHON ?=
+FUZZ_SECONDS ?= 300
+FUZZ_TARGETS ?=
 
 GPUTOPO := $(BUILD)/bin/gputopo
 # CMake reads this only for a new build folder, so one that exists keeps its generator.
@@ -12,6 +14,9 @@ COMPILE = cmake --build "$(BUILD)" --parallel $(JOBS)
 # The Python that the package is built for. The first use installs what it needs.
 PYTHON = $$(scripts/python-env "$(BUILD)")
 WITH_PYTHON = -DGPUTOPO_PYTHON=ON -DPython_EXECUTABLE="$(PYTHON)"
+# No build type, since optimising under the sanitizers takes longer than the tests do.
+WITH_CLANG = -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None -DGPUTOPO_INSTALL=OFF \
+  -DCMAKE_CXX_FLAGS=-gline-tables-only
 
 # $(call configure,PACKAGE LISTS,CMAKE OPTIONS)
 define configure
@@ -26,14 +31,16 @@ $(if $(findstring PYTHON=ON,$(2)),@scripts/python-env "$(BUILD)" >/dev/null)
     "environment is active ('conda deactivate' leaves it)." >&2; exit 1; }
 endef
 
-.PHONY: all demo test test-cluster bench dist wheel lint format clean
+.PHONY: all demo test test-sanitized test-cluster fuzz bench dist wheel lint format clean
 .NOTPARALLEL:
 
 all:
 	$(call configure)
 	$(COMPILE)
 
-demo: all
+demo:
+	$(call configure)
+	$(COMPILE) --target gputopo_command
 	$(GPUTOPO) show -t dgx1-v100
 	$(GPUTOPO) select -t dgx1-v100 -n 6
 
@@ -43,6 +50,24 @@ test:
 	ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error
 	GPUTOPO_BUILD_DIR="$$(realpath "$(BUILD)")" scripts/pytest tests/command
 	GPUTOPO_BUILD_DIR="$$(realpath "$(BUILD)")" "$(PYTHON)" -m pytest tests/python
+
+test-sanitized: override BUILD := $(BUILD)/sanitized
+test-sanitized:
+	$(call configure,test sanitize,$(WITH_CLANG) -DGPUTOPO_SANITIZE=ON -DGPUTOPO_TESTS=ON -DGPUTOPO_REQUIRE_STANDINS=ON)
+	$(COMPILE)
+	rm -f "$(BUILD)"/sanitizer-reports/*
+	seq 0 $$(($(JOBS) - 1)) | xargs -P $(JOBS) -I SHARD_NUMBER env GTEST_SHARD_INDEX=SHARD_NUMBER \
+	  GTEST_TOTAL_SHARDS=$(JOBS) RC_PARAMS="seed=1 max_success=20" UBSAN_OPTIONS=log_path=stderr \
+	  ASAN_OPTIONS=detect_leaks=1:log_path=stderr "$(BUILD)/bin/unit_tests" --gtest_brief=1
+	GPUTOPO_BUILD_DIR="$$(realpath "$(BUILD)")" GPUTOPO_SANITIZED=1 GPUTOPO_CORPUS=/dev/null \
+	  scripts/pytest -n $(JOBS) tests/command --ignore tests/command/test_package.py
+
+fuzz: override BUILD := $(BUILD)/fuzz
+fuzz:
+	$(call configure,sanitize,$(WITH_CLANG) -DGPUTOPO_FUZZ=ON -DGPUTOPO_COMMAND=OFF -DGPUTOPO_MPI=OFF)
+	$(COMPILE) --target fuzzer
+	PYTHONPATH=tests/support python3 tests/fuzz/run.py "$(BUILD)/bin/fuzzer" "$(BUILD)/work" \
+	  $(FUZZ_TARGETS) --seconds $(FUZZ_SECONDS) --jobs $(JOBS)
 
 test-cluster:
 	$(call configure,test cluster,-DGPUTOPO_TESTS=ON -DGPUTOPO_REQUIRE_STANDINS=ON)

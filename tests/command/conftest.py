@@ -1,5 +1,6 @@
 """Runs the built command as a user would, in an environment free of masks and launchers."""
 
+import contextlib
 import functools
 import json
 import os
@@ -48,6 +49,20 @@ class Command:
         assert done.stdout == ""
         assert done.stderr.count("\n") == 1, done.stderr
         return done.stderr
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report():
+    """A test may expect a failure, so an exit status cannot show these."""
+    yield
+    reports = sorted(BUILD.glob("sanitizer-reports/*"))
+    texts = []
+    for report in reports:
+        with contextlib.suppress(FileNotFoundError):  # a parallel test took it, and fails
+            texts.append(report.read_text(errors="replace"))
+            report.unlink()
+    if texts:
+        pytest.fail("from this test or one beside it:\n" + "\n".join(texts), pytrace=False)
 
 
 @pytest.fixture(scope="session")

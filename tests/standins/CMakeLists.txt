@@ -2,6 +2,11 @@
 
 option(GPUTOPO_REQUIRE_STANDINS "Fail, not warn, if a vendor's header is missing" OFF)
 
+# The library calls drivers through its own types of the same layout, which Clang's check would refuse.
+if(GPUTOPO_SANITIZE)
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+endif()
+
 # Sets RESULT to a folder with HEADER in a version that has the name NEEDED, or to nothing.
 function(find_vendor_header result header needed)
   file(GLOB folders "${PROJECT_BINARY_DIR}/vendor/*" "$ENV{CONDA_PREFIX}/targets/*/include")
