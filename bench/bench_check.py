@@ -35,7 +35,6 @@ def more_nodes(folder: Path) -> None:
         (1_000, 10_000),
         words_for,
         lambda nodes, cost: len(failed(cost, "source")) == nodes // ODD_EVERY,
-        repeats=1,
     )
     met = verdict(usage.seconds < TARGET_SECONDS and usage.megabytes < TARGET_MEGABYTES)
     print(f"  target {TARGET_SECONDS} s and {TARGET_MEGABYTES} MB {met}")
