@@ -23,8 +23,10 @@ std::string_view text_of(Element element, const char* name) {
   return trim(element.attribute(name).value());
 }
 
-std::uint32_t hex_of(Element element, const char* name) {
-  return static_cast<std::uint32_t>(parse_unsigned(text_of(element, name), 16).value_or(0));
+// 0, which stands for unknown, also for a number too wide for its field. A class has 24 bits.
+std::uint32_t hex_of(Element element, const char* name, int bits = 24) {
+  const std::uint64_t number = parse_unsigned(text_of(element, name), 16).value_or(0);
+  return number >> bits == 0 ? static_cast<std::uint32_t>(number) : 0;
 }
 
 class NcclReader {
@@ -120,8 +122,8 @@ class NcclReader {
   Part pci_part(Element pci, PartId parent) {
     Part part{PartKind::pcie_switch, machine_.parts[parent].host, parent};
     part.bus_id = PciAddress::parse(text_of(pci, "busid"));
-    part.pci_id = {hex_of(pci, "class"), static_cast<std::uint16_t>(hex_of(pci, "vendor")),
-                   static_cast<std::uint16_t>(hex_of(pci, "device"))};
+    part.pci_id = {hex_of(pci, "class"), static_cast<std::uint16_t>(hex_of(pci, "vendor", 16)),
+                   static_cast<std::uint16_t>(hex_of(pci, "device", 16))};
     const auto generation = PcieMode::generation_of(text_of(pci, "link_speed"));
     const int lanes = xml_.integer(pci, "link_width", 0, 255).value_or(0);
     if (generation && lanes >= 1 && lanes <= 32) {

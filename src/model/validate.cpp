@@ -40,6 +40,8 @@ void check_parts(const Machine& machine) {
     const Part& part = machine.parts[id];
     check_rate(part.uplink);
     check_rate(part.internal);
+    require(part.pci_id.class_code >> 24 == 0,
+            "there is no PCI class {:#x}; give one like 0x030200", part.pci_id.class_code);
     check_number(part.numa, 0, "a NUMA node");
     check_number(part.package, 0, "a socket");
     require(part.host >= 0 && part.host < count_of(machine.hosts), "part {} has no host", id);
