@@ -17,6 +17,7 @@ WITH_PYTHON = -DGPUTOPO_PYTHON=ON -DPython_EXECUTABLE="$(PYTHON)"
 # No build type, since optimising under the sanitizers takes longer than the tests do.
 WITH_CLANG = -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None -DGPUTOPO_INSTALL=OFF \
   -DCMAKE_CXX_FLAGS=-gline-tables-only
+SLOW_WHEN_SANITIZED = gb200-nvl72 or expands_to or huge_tables or damaged_capture
 
 # $(call configure,PACKAGE LISTS,CMAKE OPTIONS)
 define configure
@@ -60,7 +61,8 @@ test-sanitized:
 	  GTEST_TOTAL_SHARDS=$(JOBS) RC_PARAMS="seed=1 max_success=20" UBSAN_OPTIONS=log_path=stderr \
 	  ASAN_OPTIONS=detect_leaks=1:log_path=stderr "$(BUILD)/bin/unit_tests" --gtest_brief=1
 	GPUTOPO_BUILD_DIR="$$(realpath "$(BUILD)")" GPUTOPO_SANITIZED=1 GPUTOPO_CORPUS=/dev/null \
-	  scripts/pytest -n $(JOBS) tests/command --ignore tests/command/test_package.py
+	  scripts/pytest -n $(JOBS) tests/command --ignore tests/command/test_package.py \
+	  -k "not ($(SLOW_WHEN_SANITIZED))"
 
 fuzz: override BUILD := $(BUILD)/fuzz
 fuzz:
