@@ -17,7 +17,7 @@ WITH_PYTHON = -DGPUTOPO_PYTHON=ON -DPython_EXECUTABLE="$(PYTHON)"
 # No build type, since optimising under the sanitizers takes longer than the tests do.
 WITH_CLANG = -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None -DGPUTOPO_INSTALL=OFF \
   -DCMAKE_CXX_FLAGS=-gline-tables-only
-SLOW_WHEN_SANITIZED = gb200-nvl72 or expands_to or huge_tables or damaged_capture
+SLOW_WHEN_SANITIZED = gb200-nvl72 or expands_to or huge_tables or damaged_capture or fields_of_a_machine or fields_of_a_result
 
 # $(call configure,PACKAGE LISTS,CMAKE OPTIONS)
 define configure
