@@ -201,6 +201,23 @@ TEST(Select, OnMeasuredRatesAnyLimitOfStepsKeepsATrueBound) {
   EXPECT_GT(stopped, 0);
 }
 
+// The other GPUs have the higher mean, but any 12 of them hold a slow pair.
+TEST(Select, AHurriedSearchByTheWeakestPairIsNotMisledByTheMean) {
+  constexpr int size = 48, steady = 12;
+  std::mt19937 chance(size);
+  std::vector gbps(size, std::vector<double>(size));
+  for (int a = 0; a < size; ++a) {
+    for (int b = 0; b < a; ++b) {
+      const int least = b >= size - steady ? 60 : a % 6 == b % 6 || a >= size - steady ? 40 : 90;
+      gbps[a][b] = gbps[b][a] = least + static_cast<int>(chance() % 10);
+    }
+  }
+  const Selection hurried =
+      select_gpus(topology_from_matrix({gbps}),
+                  {.count = steady, .objective = Objective::min, .step_limit = 1});
+  EXPECT_GE(*hurried.groups.at(0).score, 60);
+}
+
 TEST(Select, RingsAndTheMeanDisagreeOnTheCubeMesh) {
   const Topology dgx1 = load_topology("dgx1-v100");
   EXPECT_EQ(select_gpus(dgx1, {4}).groups.at(0).gpus, (Order{0, 1, 2, 3}));

@@ -2,16 +2,12 @@
 
 #include <cmath>
 
-#include "plan/select/seeds.hpp"
-
 namespace gputopo {
 namespace {
 
 int compare_within(double a, double b, double margin) {
   return a > b + margin ? 1 : b > a + margin ? -1 : 0;
 }
-
-using Groups = std::vector<std::vector<int>>;
 
 // Visits groups in dictionary order and keeps only strict gains, so ties go to the lowest indices.
 class Search {
@@ -31,10 +27,10 @@ class Search {
     }
   }
 
-  SearchResult run() {
+  SearchResult run(const Groups& seeds) {
     const Merit ceiling = judge_.ceiling(picks_[0][0], taken_);
     if (bar_.cleared_by(ceiling)) {
-      try_seed(seed_groups(space_));
+      try_seed(seeds);
       extend(0, 0);
     }
     if (stopped_) result_.open = ceiling;
@@ -172,8 +168,14 @@ double pair_score(const SearchSpace& space, const std::vector<int>& group, bool 
   return by_mean ? 2 * sum / (count_of(group) * (count_of(group) - 1)) : least;
 }
 
-SearchResult search_groups(const SearchSpace& space, Judge& judge) {
-  return Search(space, judge).run();
+double weakest_pair_score(const SearchSpace& space, const Groups& groups, bool by_mean) {
+  double weakest = unlimited;
+  for (const auto& group : groups) weakest = std::min(weakest, pair_score(space, group, by_mean));
+  return weakest;
+}
+
+SearchResult search_groups(const SearchSpace& space, Judge& judge, const Groups& seeds) {
+  return Search(space, judge).run(seeds);
 }
 
 }  // namespace gputopo

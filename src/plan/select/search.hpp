@@ -74,16 +74,21 @@ struct SearchSpace {
   std::int64_t step_limit = 0;
 };
 
+using Groups = std::vector<std::vector<int>>;
+
 struct SearchResult {
-  std::vector<std::vector<int>> groups;  ///< Empty if none is usable.
-  std::vector<Merit> merits;             ///< Beside `groups`.
+  Groups groups;              ///< Empty if none is usable.
+  std::vector<Merit> merits;  ///< Beside `groups`.
   Merit weakest;
   std::optional<Merit> open;  ///< If the search stopped early, what it might still have found.
 };
 
 /// The mean or the least of a group's weights.
 double pair_score(const SearchSpace& space, const std::vector<int>& group, bool by_mean);
+/// That of the weakest of several groups.
+double weakest_pair_score(const SearchSpace& space, const Groups& groups, bool by_mean);
 
-SearchResult search_groups(const SearchSpace& space, Judge& judge);
+/// `seeds` are any valid groups, and set the first bar.
+SearchResult search_groups(const SearchSpace& space, Judge& judge, const Groups& seeds);
 
 }  // namespace gputopo

@@ -72,13 +72,11 @@ class Draft {
   double sum_ = 0;
 };
 
-using Seeds = std::vector<std::vector<int>>;
-
 // Greed leaves the last group the worst candidates. This trades members of the weakest group for
 // others, free or not, while both groups end above where it was.
 class Balance {
  public:
-  Balance(const SearchSpace& space, Seeds& groups)
+  Balance(const SearchSpace& space, Groups& groups)
       : space_(space),
         groups_(groups),
         home_(space.weights.size(), -1),
@@ -134,19 +132,40 @@ class Balance {
   }
 
   const SearchSpace& space_;
-  Seeds& groups_;
+  Groups& groups_;
   std::vector<int> home_;  // by candidate: its group, or -1
   std::vector<double> sums_;
   std::vector<std::vector<double>> sum_to_;  // by group and candidate
 };
 
+// Ascending, and each once.
+std::vector<double> weights_above(const Square<double>& weights, double floor) {
+  std::vector<double> found;
+  for (int a = 0; a < weights.size(); ++a) {
+    for (int b = 0; b < a; ++b) {
+      if (weights(a, b) > floor) found.push_back(weights(a, b));
+    }
+  }
+  return sorted_unique(std::move(found));
+}
+
+// A pair weighs 1 if it reaches the level, and else 0.
+SearchSpace marked_from(SearchSpace space, double level) {
+  for (int a = 0; a < space.weights.size(); ++a) {
+    for (int b = 0; b < space.weights.size(); ++b) {
+      space.weights(a, b) = space.weights(a, b) >= level ? 1 : 0;
+    }
+  }
+  return space;
+}
+
 }  // namespace
 
-std::vector<std::vector<int>> seed_groups(const SearchSpace& space, int tries) {
+Groups seed_groups(const SearchSpace& space, int tries) {
   const int candidates = space.weights.size();
   const int most_starts = std::clamp(4'000'000 / (candidates * candidates * space.size), 1, tries);
   std::vector<char> taken(candidates);
-  std::vector<std::vector<int>> groups;
+  Groups groups;
   int required = static_cast<int>(std::ranges::count(space.required, 1));
   while (count_of(groups) < space.groups) {
     const int quota = required - (space.groups - count_of(groups) - 1) * space.size;
@@ -176,6 +195,24 @@ std::vector<std::vector<int>> seed_groups(const SearchSpace& space, int tries) {
   }
   std::ranges::sort(groups);
   return groups;
+}
+
+// A high sum may hide one weak pair, so this bisects for a level that every pair can reach.
+Groups seed_by_weakest_pair(const SearchSpace& space) {
+  constexpr int most_rounds = 12, tries = 64;
+  Groups best = seed_groups(space);
+  const auto levels = weights_above(space.weights, weakest_pair_score(space, best, false));
+  auto low = levels.begin(), high = levels.end();
+  for (int round = 0; round < most_rounds && low < high; ++round) {
+    const auto level = low + (high - low) / 2;
+    Groups groups = seed_groups(marked_from(space, *level), tries);
+    const double reached = weakest_pair_score(space, groups, false);
+    if (reached < *level) high = level;
+    if (reached < *low) continue;
+    best = std::move(groups);
+    low = std::upper_bound(low, levels.end(), reached);
+  }
+  return best;
 }
 
 }  // namespace gputopo

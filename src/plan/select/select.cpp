@@ -9,6 +9,7 @@
 #include "plan/select/pair_search.hpp"
 #include "plan/select/pair_table.hpp"
 #include "plan/select/ring_judge.hpp"
+#include "plan/select/seeds.hpp"
 #include "util/text.hpp"
 
 namespace gputopo {
@@ -69,7 +70,7 @@ SearchResult search_by_rings(const Topology& topology, const PairTable& pairs, S
   for (const HopClass last : {HopClass::multi_hop, HopClass::pcie}) {
     prepare_ring_search(topology, pairs, last, space);
     RingJudge judge(topology, pairs, space, last);
-    SearchResult result = search_groups(space, judge);
+    SearchResult result = search_groups(space, judge, seed_groups(space));
     for (const auto& merit : {judge.open(), result.open}) {
       if (merit && (!open || compare(*merit, *open) > 0)) open = merit;
     }

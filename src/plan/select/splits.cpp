@@ -3,8 +3,6 @@
 #include <bitset>
 #include <span>
 
-#include "plan/select/seeds.hpp"
-
 namespace gputopo {
 namespace {
 
@@ -158,7 +156,7 @@ double weakest_score(const List& groups) {
 }
 
 // The groups above a score, in a list that is sorted by falling score.
-std::span<const Listed> above(const List& list, double score) {
+std::span<const Listed> scoring_above(const List& list, double score) {
   return {list.begin(),
           std::ranges::partition_point(list, [&](const Listed& one) { return one.score > score; })};
 }
@@ -202,11 +200,10 @@ bool can_be_listed(const SearchSpace& space) {
 
 }  // namespace
 
-std::optional<SearchResult> best_split(const SearchSpace& space, bool by_mean) {
+std::optional<SearchResult> best_split(const SearchSpace& space, bool by_mean,
+                                       const Groups& seeds) {
   if (!can_be_listed(space)) return std::nullopt;
-  const auto seeds = seed_groups(space);
-  double floor = unlimited;
-  for (const auto& seed : seeds) floor = std::min(floor, pair_score(space, seed, by_mean));
+  const double floor = weakest_pair_score(space, seeds, by_mean);
   const Listing listing(space, by_mean, floor * (1 - tie_margin));
   if (!listing.complete()) return std::nullopt;
 
@@ -222,8 +219,8 @@ std::optional<SearchResult> best_split(const SearchSpace& space, bool by_mean) {
     return a.score != b.score ? a.score > b.score : a.rank < b.rank;
   });
   Fitter fitter(space, listing);
-  while (auto better =
-             fitter.fit(above(list, weakest_score(split) * (1 + tie_margin)), space.groups, {})) {
+  while (auto better = fitter.fit(scoring_above(list, weakest_score(split) * (1 + tie_margin)),
+                                  space.groups, {})) {
     split = std::move(*better);
   }
   SearchResult result;
