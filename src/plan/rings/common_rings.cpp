@@ -7,8 +7,6 @@ namespace {
 
 using Target = RingSolver::Target;
 
-bool clearly_above(double a, double b) { return a > b * (1 + 1e-9); }
-
 // The targets that no problem's bounds rule out, the highest total first, then the fewest rings.
 class CommonTargets {
  public:
@@ -20,9 +18,9 @@ class CommonTargets {
     for (;;) {
       Target* best = &next_.front();
       for (Target& target : next_) {
-        if (clearly_above(target.total(), best->total())) best = &target;
+        if (above(target.total(), best->total())) best = &target;
       }
-      if (!clearly_above(best->total(), total)) return std::nullopt;
+      if (!above(best->total(), total)) return std::nullopt;
       const Target target = *best;
       best->share = 0;
       for (const RingSolver& solver : solvers_) {
@@ -48,7 +46,7 @@ CommonRings best_at_hand(std::span<RingSolver> solvers, double ceiling) {
   for (int count = 1; count <= max_rings; ++count) {
     CommonRings rings{.peak = ceiling};
     for (const RingSolver& solver : solvers) add_set(rings, solver, solver.at_hand(count));
-    if (clearly_above(rings.peak, best.peak)) best = std::move(rings);
+    if (above(rings.peak, best.peak)) best = std::move(rings);
   }
   return best;
 }

@@ -12,8 +12,6 @@ namespace {
 
 constexpr double tolerance = 1e-6;  // above the linear solver's error
 
-bool above(double a, double b) { return a > b * (1 + 1e-9); }
-
 double least_indirect_hops(const RingProblem& problem) {
   const int islands = problem.islands(false);
   return islands > 1 ? islands : 0;

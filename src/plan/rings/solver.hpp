@@ -9,6 +9,9 @@
 
 namespace gputopo {
 
+/// Whether a rate is higher by more than rounding.
+inline bool above(double a, double b) { return a > b * (1 + 1e-9); }
+
 /// Finds the best ring set in stages, each dearer than the last and with a tighter bound, so that
 /// a search over many sets of GPUs can drop one as soon as it is out of the running.
 class RingSolver {
