@@ -18,6 +18,8 @@ constexpr std::array statuses_by_concern{Status::fail, Status::warn, Status::unc
 constexpr std::size_t most_sources_named = 4;
 constexpr std::size_t most_fleet_entries = 12;
 
+enum class Sources { one, few, fleet };
+
 std::ptrdiff_t count_standing(const std::vector<Finding>& findings, Status status) {
   return std::ranges::count_if(
       findings, [&](const Finding& each) { return each.status == status && !each.waived; });
@@ -86,16 +88,17 @@ std::vector<SharedFinding> with_ids_joined(const std::vector<SharedFinding>& ent
 }
 
 std::string format_entries(const std::vector<SharedFinding>& by_id, std::string_view heading,
-                           bool several_sources, bool all) {
+                           Sources scope, bool all) {
   const std::vector<SharedFinding> entries = with_ids_joined(by_id);
-  const std::size_t shown =
-      several_sources && !all ? std::min(entries.size(), most_fleet_entries) : entries.size();
+  const std::size_t shown = scope == Sources::fleet && !all
+                                ? std::min(entries.size(), most_fleet_entries)
+                                : entries.size();
   std::string text = entries.empty() ? "" : "\n";
   for (std::size_t i = 0; i < shown; ++i) {
     const Finding& finding = *entries[i].finding;
     text += fmt::format("{:<10} {} [{}]\n", heading, printable(finding.message),
                         printable(join(entries[i].ids, ", ")));
-    if (several_sources)
+    if (scope != Sources::one)
       text += fmt::format("{:11}On: {}\n", "", some_sources(entries[i].sources, all));
     if (!finding.next_step.empty() &&
         (all || (finding.status >= Status::warn && !finding.waived))) {
@@ -133,7 +136,7 @@ std::string format_fleet_gaps(const std::vector<SharedFinding>& entries) {
     }
   }
   const std::string_view heading = heading_of(Status::unchecked);
-  std::string text = format_entries(unreadable, heading, true, false);
+  std::string text = format_entries(unreadable, heading, Sources::fleet, false);
   if (rules.empty()) return text;
   return text + fmt::format("\n{:<10} on some or all: {}; --all says where and why\n", heading,
                             join({rules.begin(), rules.end()}, ", "));
@@ -195,21 +198,22 @@ std::string verdict_line(const std::vector<Finding>& findings) {
 std::string format_findings(const std::vector<Finding>& findings,
                             const std::vector<NodeGroup>& groups, bool all) {
   const std::size_t sources = count_sources(findings);
-  const bool several = sources > 1;
   std::string text = verdict_line(findings) + "\n";
   // A node and its results are no fleet, and the reader wants to know how each of them fared.
-  if (several && groups.empty() && sources <= most_sources_named)
-    text += verdicts_by_source(findings);
+  const Sources scope = sources <= 1                                      ? Sources::one
+                        : groups.empty() && sources <= most_sources_named ? Sources::few
+                                                                          : Sources::fleet;
+  if (scope == Sources::few) text += verdicts_by_source(findings);
   for (const Status status : statuses_by_concern) {
     if (status == Status::pass && !all) continue;
     const auto wanted = [&](const Finding& each) { return each.status == status && !each.waived; };
     const auto entries = fold_findings(findings, wanted);
-    text += status == Status::unchecked && several && !all
+    text += status == Status::unchecked && scope == Sources::fleet && !all
                 ? format_fleet_gaps(entries)
-                : format_entries(entries, heading_of(status), several, all);
+                : format_entries(entries, heading_of(status), scope, all);
   }
   const auto waived = fold_findings(findings, [](const Finding& each) { return each.waived; });
-  return text + format_entries(waived, "WAIVED", several, all) + format_groups(groups, all);
+  return text + format_entries(waived, "WAIVED", scope, all) + format_groups(groups, all);
 }
 
 Json to_json(const std::vector<Finding>& findings) {
