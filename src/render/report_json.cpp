@@ -94,8 +94,8 @@ Json rated_json(const RatedMatrix& rated, std::ptrdiff_t source) {
   return json;
 }
 
-Json sweep_json(const Series& series, const Topology* topology, std::ptrdiff_t source) {
-  const SeriesPrediction prediction = predict_series(series, topology);
+Json sweep_json(const ReportInput& input, const Series& series, std::ptrdiff_t source) {
+  const SeriesPrediction prediction = predict_series(input.measurement, series, topology_of(input));
   return Json::object({{"name", series.name},
                        {"source", source},
                        {"unit", name_of(series.unit)},
@@ -145,7 +145,7 @@ Json to_json(const std::vector<ReportInput>& inputs) {
       totals.push(summed_json(one, &input - inputs.data()));
     }
     for (const Series& one : input.measurement.series) {
-      series.push(sweep_json(one, topology_of(input), &input - inputs.data()));
+      series.push(sweep_json(input, one, &input - inputs.data()));
     }
   }
   Json json = result_object();

@@ -85,7 +85,7 @@ std::string cell_record(const RatedMatrix& rated, int row, int column,
 }
 
 std::string series_records(const ReportInput& input, const Series& series, const Wording& wording) {
-  const SeriesPrediction prediction = predict_series(series, topology_of(input));
+  const SeriesPrediction prediction = predict_series(input.measurement, series, topology_of(input));
   std::string text;
   for (std::size_t i = 0; i < series.bytes.size(); ++i) {
     const Outcome outcome = !series.values[i]    ? Outcome::missing

@@ -63,7 +63,7 @@ void add_series(SweepCharts& sweeps, const ReportInput& input, const Series& ser
   line.colour = colour;
   chart.lines.push_back(std::move(line));
 
-  const SeriesPrediction prediction = predict_series(series, topology_of(input));
+  const SeriesPrediction prediction = predict_series(input.measurement, series, topology_of(input));
   if (prediction.basis.empty()) return;
   const std::string note = wording.qualified(input, prediction.basis);
   if (!has(sweeps.notes, note)) sweeps.notes.push_back(note);

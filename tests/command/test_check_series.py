@@ -135,5 +135,14 @@ def test_a_sweep_of_other_gpus_is_not_held_against_the_machine(judge, tmp_path):
     assert [each["status"] for each in judge(file, "perlmutter", status=1)] == ["fail"]
 
 
+def test_a_sweep_of_other_gpus_is_drawn_beside_no_prediction(gputopo, tmp_path):
+    sweep = [collective([20, 20, 20])]
+    file = results(tmp_path / "a100.json", series=sweep, software={"GPU": "A100-SXM4-40GB"})
+    [foreign] = gputopo.json("report", file, "-t", "dgx-h100")["series"]
+    assert foreign["predicted"] == [None] * 3
+    assert "the results are of A100" in foreign["prediction_basis"]
+    assert all(gputopo.json("report", file, "-t", "perlmutter")["series"][0]["predicted"])
+
+
 def test_our_own_sweeps_are_judged_once_by_their_matrices(judge, fixtures):
     assert judge(fixtures / "h200-vm/measured-sweep.json") == []

@@ -7,7 +7,6 @@
 #include <map>
 
 #include "diagnose/failing_share.hpp"
-#include "gputopo/gpu_models.hpp"
 #include "plan/predict/series_prediction.hpp"
 #include "util/collections.hpp"
 #include "util/sizes.hpp"
@@ -71,14 +70,15 @@ SweepVerdict sweep_too_small(const Series& series, std::int64_t least, std::stri
           std::move(next_step)};
 }
 
-SweepVerdict judge_collective_sweep(const Series& series, const Topology* topology) {
+SweepVerdict judge_collective_sweep(const Measurement& result, const Series& series,
+                                    const Topology* topology) {
   if (!topology) {
     return {Status::unchecked, series.name + " has no topology to predict its rate from",
             "name the machine that it ran on as the source"};
   }
   auto sizes = largest_sweep_sizes(series, large_collective_bytes);
   if (sizes.empty()) return sweep_too_small(series, large_collective_bytes, "run it with -e 2G");
-  const SeriesPrediction prediction = predict_series(series, topology);
+  const SeriesPrediction prediction = predict_series(result, series, topology);
   std::erase_if(sizes, [&](std::size_t i) { return prediction.values[i].value_or(0) <= 0; });
   if (sizes.empty()) {
     return {Status::unchecked, series.name + " is not judged. " + prediction.basis, ""};
@@ -174,31 +174,17 @@ SweepVerdict judge_pair_sweep(const Series& series, const Topology* topology) {
           mend + "; give --nodes 2 if it ran between nodes"};
 }
 
-SweepVerdict judge_sweep(const Series& series, const Topology* topology) {
+SweepVerdict judge_sweep(const Measurement& result, const Series& series,
+                         const Topology* topology) {
+  if (const auto clash = topology ? clash_of_models(result, *topology) : std::nullopt) {
+    return {Status::unchecked, *clash + ", so they are not judged",
+            "name the machine that it ran on as the source"};
+  }
   if (series.unit != Unit::gbps) {
     return {Status::unchecked, series.name + " is a latency, of which a topology says nothing", ""};
   }
   return series.collective.empty() ? judge_pair_sweep(series, topology)
-                                   : judge_collective_sweep(series, topology);
-}
-
-// A sweep has no rows to match with GPUs, but its header may name their model.
-std::optional<SweepVerdict> sweep_of_other_gpus(const Measurement& measurement,
-                                                const Topology& topology) {
-  const auto named = measurement.software.find("GPU");
-  const GpuModel* ran_on =
-      named == measurement.software.end() ? nullptr : find_gpu_model(named->second);
-  const auto may_be_it = [&](const Gpu& gpu) {
-    const GpuModel* model = find_gpu_model(gpu.model);
-    return !model || model->arch == ran_on->arch;
-  };
-  if (!ran_on || topology.gpus().empty() || std::ranges::any_of(topology.gpus(), may_be_it))
-    return std::nullopt;
-  return SweepVerdict{
-      Status::unchecked,
-      fmt::format("the results are of {}, but {} has {}, so they are not judged", ran_on->name,
-                  printable(topology.name()), printable(topology.gpus().front().model)),
-      "name the machine that it ran on as the source"};
+                                   : judge_collective_sweep(result, series, topology);
 }
 
 // Our own sweeps only line up the matrices of each size, which are judged cell by cell.
@@ -224,7 +210,6 @@ std::string sweep_id_part(const Series& series) {
 std::vector<Finding> check_series(const Measurement& measurement, const MeasuredCheck& options) {
   const auto& topology = options.topology ? options.topology : measurement.topology;
   std::vector<Finding> findings;
-  const auto foreign = topology ? sweep_of_other_gpus(measurement, *topology) : std::nullopt;
   std::map<std::string, int> runs;
   for (Series series : measurement.series) {
     std::string part = sweep_id_part(series);
@@ -243,8 +228,7 @@ std::vector<Finding> check_series(const Measurement& measurement, const Measured
     }
     if (repeats_matrices(series, measurement)) continue;
     if (!series.nodes) series.nodes = options.nodes;
-    SweepVerdict verdict =
-        foreign ? *foreign : judge_sweep(series, topology ? &*topology : nullptr);
+    SweepVerdict verdict = judge_sweep(measurement, series, topology ? &*topology : nullptr);
     if (options.nodes && options.nodes != series.nodes) {
       verdict.message += fmt::format(" (The file lists {}, so --nodes is not used.)",
                                      counted(series.nodes.value_or(0), "node"));

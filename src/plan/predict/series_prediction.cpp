@@ -5,6 +5,7 @@
 #include <set>
 
 #include "gputopo/error.hpp"
+#include "gputopo/gpu_models.hpp"
 #include "gputopo/predict.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
@@ -57,12 +58,27 @@ bool gpu_pairs_alike(const Topology& topology) {
 
 }  // namespace
 
-SeriesPrediction predict_series(const Series& series, const Topology* topology) {
-  SeriesPrediction result;
-  result.values.resize(series.bytes.size());
-  if (series.collective.empty()) return result;
+std::optional<std::string> clash_of_models(const Measurement& result, const Topology& topology) {
+  const auto named = result.software.find("GPU");
+  const GpuModel* ran_on = named == result.software.end() ? nullptr : find_gpu_model(named->second);
+  const auto may_be_it = [&](const Gpu& gpu) {
+    const GpuModel* model = find_gpu_model(gpu.model);
+    return !model || model->arch == ran_on->arch;
+  };
+  if (!ran_on || topology.gpus().empty() || std::ranges::any_of(topology.gpus(), may_be_it))
+    return std::nullopt;
+  return fmt::format("the results are of {}, but {} has {}", ran_on->name,
+                     printable(topology.name()), printable(topology.gpus().front().model));
+}
+
+SeriesPrediction predict_series(const Measurement& result, const Series& series,
+                                const Topology* topology) {
+  SeriesPrediction prediction;
+  prediction.values.resize(series.bytes.size());
+  if (series.collective.empty()) return prediction;
   try {
     if (!topology) throw InputError("no topology is known; -t names one");
+    if (const auto clash = clash_of_models(result, *topology)) throw InputError(*clash);
     const Collective collective = parse_collective(series.collective);
     const NodeKind job = job_of_series(series, *topology);
     const Cluster cluster({job});
@@ -70,16 +86,17 @@ SeriesPrediction predict_series(const Series& series, const Topology* topology) 
     for (std::size_t i = 0; i < series.bytes.size(); ++i) {
       if (series.bytes[i] <= 0) continue;
       const auto best = model.best(collective, series.bytes[i]);
-      if (best) result.values[i] = series.unit == Unit::gbps ? best->busbw : best->seconds * 1e6;
+      if (best)
+        prediction.values[i] = series.unit == Unit::gbps ? best->busbw : best->seconds * 1e6;
     }
-    result.basis = describe_series_job(series, job);
+    prediction.basis = describe_series_job(series, job);
     const bool some_gpus = job.gpus.size() > 1 && job.gpus.size() < topology->gpus().size();
-    result.job_guessed = !series.nodes || (some_gpus && !gpu_pairs_alike(*topology));
-    for (const std::string& note : model.notes()) result.basis += " Note: " + note + ".";
+    prediction.job_guessed = !series.nodes || (some_gpus && !gpu_pairs_alike(*topology));
+    for (const std::string& note : model.notes()) prediction.basis += " Note: " + note + ".";
   } catch (const Error& error) {
-    result.basis = fmt::format("No prediction for {}: {}.", series.collective, error.what());
+    prediction.basis = fmt::format("No prediction for {}: {}.", series.collective, error.what());
   }
-  return result;
+  return prediction;
 }
 
 }  // namespace gputopo

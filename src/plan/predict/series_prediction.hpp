@@ -15,7 +15,11 @@ struct SeriesPrediction {
   bool job_guessed = false;
 };
 
-/// What `explore` predicts for a collective's sweep. The topology may be null.
-SeriesPrediction predict_series(const Series& series, const Topology* topology);
+/// Says so if the result's header names GPUs of a generation that the topology lacks.
+std::optional<std::string> clash_of_models(const Measurement& result, const Topology& topology);
+
+/// What `explore` predicts for a collective's sweep in `result`. The topology may be null.
+SeriesPrediction predict_series(const Measurement& result, const Series& series,
+                                const Topology* topology);
 
 }  // namespace gputopo
