@@ -31,12 +31,11 @@ class Capture {
   void save(const std::string& path) const;
   Topology build(const LoadOptions& options = {}) const;
 
-  /// For the library's own use.
+  /// These two are for the library's own use.
+  explicit Capture(CaptureData data);
   const CaptureData& data() const { return *data_; }
 
  private:
-  explicit Capture(CaptureData data);
-
   std::shared_ptr<const CaptureData> data_;
 };
 

@@ -1,57 +1,67 @@
-#include <fmt/format.h>
+#include "diagnose/evidence.hpp"
 
 #include <filesystem>
 
 #include "discover/builder.hpp"
-#include "discover/capture_data.hpp"
+#include "discover/capture_file.hpp"
+#include "formats/matrix_csv.hpp"
 #include "formats/readers.hpp"
-#include "formats/unwrap.hpp"
+#include "formats/results/measurement_json.hpp"
+#include "formats/source_file.hpp"
 #include "gputopo/catalog.hpp"
-#include "gputopo/check.hpp"
-#include "gputopo/error.hpp"
-#include "util/files.hpp"
 
 namespace gputopo {
+namespace {
+
+bool names_a_file(const std::string& source) {
+  if (source == "-") return true;
+  std::error_code error;
+  const auto status = std::filesystem::status(source, error);
+  return exists(status) && !is_directory(status) && !catalog_machine(source);
+}
+
+NodeEvidence node_in(const SourceFile& file, const LoadOptions& options) {
+  const std::string& name = file.name();
+  if (!looks_like_capture(file.text())) return {name, topology_in(file, options), std::nullopt};
+  const Capture capture = naming(name, [&] { return Capture(parse_capture(file.text())); });
+  Machine machine = naming(name, [&] { return build_machine(capture.data()); });
+  return {name, topology_from(std::move(machine), name, options), capture};
+}
+
+}  // namespace
 
 NodeEvidence load_node(const std::string& source, const LoadOptions& options) {
-  if (source == "-") return parse_node(read_file(source), "standard input", options);
-  std::error_code error;
-  if (catalog_machine(source) || !std::filesystem::exists(source, error) ||
-      std::filesystem::is_directory(source, error)) {
-    return {source, load_topology(source, options), std::nullopt};
-  }
-  return parse_node(read_file(source), source, options);
+  if (names_a_file(source)) return node_in(SourceFile(source), options);
+  return {source, load_topology(source, options), std::nullopt};
 }
 
 NodeEvidence parse_node(std::string_view content, const std::string& name,
                         const LoadOptions& options) {
-  const std::string text = is_archive(content) ? "" : without_code_fence(normalise_text(content));
-  if (!looks_like_capture(text))
-    return {name, parse_topology(content, name, options), std::nullopt};
-  std::optional<Capture> capture;
-  Machine machine;
-  try {
-    capture = Capture::parse(text);
-    machine = build_machine(capture->data());
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", name, error.what()));
-  }
-  return {name, topology_from(std::move(machine), name, options), capture};
+  return node_in(SourceFile(content, name), options);
 }
 
 NodeEvidence discover_node(const LoadOptions& options) {
   const Capture capture = Capture::take();
   const std::string& host = capture.data().host_name;
   const std::string name = host.empty() ? "this machine" : host;
-  Machine machine;
+  return {name, topology_from(build_live_machine(capture.data()), name, options), capture};
+}
+
+std::variant<NodeEvidence, Measurement> load_node_or_result(const std::string& source,
+                                                            const LoadOptions& options) {
+  if (!names_a_file(source)) return load_node(source, options);
+  const SourceFile file(source);
+  if (looks_like_measurement(file.text())) return measurement_in(file);
   try {
-    machine = build_machine(capture.data());
-  } catch (const InputError& error) {
-    throw Unavailable(fmt::format(
-        "this machine's answers make no sense: {}; report it with the file from 'gputopo capture'",
-        error.what()));
+    return node_in(file, options);
+  } catch (const InputError& not_a_node) {
+    try {
+      return measurement_in(file);
+    } catch (const InputError&) {
+      if (looks_like_benchmark_result(file.text())) throw;
+      throw not_a_node;
+    }
   }
-  return {name, topology_from(std::move(machine), name, options), capture};
 }
 
 }  // namespace gputopo

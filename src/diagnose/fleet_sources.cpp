@@ -5,11 +5,8 @@
 #include <set>
 
 #include "discover/kfd.hpp"
-#include "formats/matrix_csv.hpp"
-#include "formats/results/measurement_json.hpp"
 #include "gputopo/catalog.hpp"
 #include "gputopo/error.hpp"
-#include "util/files.hpp"
 
 namespace gputopo {
 namespace {
@@ -52,30 +49,6 @@ std::vector<std::string> sources_in_folder(const std::string& folder) {
   gather_sources(folder, visited, sources);
   std::ranges::sort(sources);
   return sources;
-}
-
-std::variant<NodeEvidence, Measurement> load_node_or_result(const std::string& source,
-                                                            const LoadOptions& options) {
-  std::error_code error;
-  const fs::file_status status = fs::status(source, error);
-  if (source != "-" &&
-      (!fs::exists(status) || fs::is_directory(status) || catalog_machine(source))) {
-    return load_node(source, options);
-  }
-  const std::string name = source == "-" ? "standard input" : source;
-  const std::string content = read_file(source);
-  const std::string text = normalise_text(content);
-  if (looks_like_measurement(text)) return parse_measurement(content, name);
-  try {
-    return parse_node(content, name, options);
-  } catch (const InputError& not_a_node) {
-    try {
-      return parse_measurement(content, name);
-    } catch (const InputError&) {
-      if (looks_like_benchmark_result(text)) throw;
-      throw not_a_node;
-    }
-  }
 }
 
 }  // namespace gputopo

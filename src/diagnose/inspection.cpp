@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "diagnose/evidence.hpp"
 #include "diagnose/fleet_sources.hpp"
 #include "formats/readers.hpp"
 #include "gputopo/error.hpp"

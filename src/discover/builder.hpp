@@ -8,6 +8,8 @@
 namespace gputopo {
 
 Machine build_machine(const CaptureData& data);
+/// For answers just taken, which the user cannot mend: throws Unavailable in place of InputError.
+Machine build_live_machine(const CaptureData& data);
 
 /// The slowest link between a function and the switch above it, or else the host bridge, where
 /// each link runs at the lower maximum of its two ends.

@@ -11,18 +11,19 @@
 
 namespace gputopo {
 
-Topology discover_topology(const LoadOptions& options) {
-  const CaptureData data = probe_machine(Depth::wiring);
-  Machine machine;
+Machine build_live_machine(const CaptureData& data) {
   try {
-    machine = build_machine(data);
+    return build_machine(data);
   } catch (const InputError& error) {
     throw Unavailable(fmt::format(
         "this machine's answers make no sense: {}; describe it with -t, and report it with the "
         "file from 'gputopo capture'",
         error.what()));
   }
-  return topology_from(std::move(machine), "this machine", options);
+}
+
+Topology discover_topology(const LoadOptions& options) {
+  return topology_from(build_live_machine(probe_machine(Depth::wiring)), "this machine", options);
 }
 
 Capture::Capture(CaptureData data) : data_(std::make_shared<const CaptureData>(std::move(data))) {}

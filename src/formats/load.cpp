@@ -10,12 +10,11 @@
 #include "formats/nvidia_smi/nvidia_smi.hpp"
 #include "formats/readers.hpp"
 #include "formats/results/measurement_json.hpp"
-#include "formats/unwrap.hpp"
+#include "formats/source_file.hpp"
 #include "gputopo/catalog.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/gpu_models.hpp"
 #include "util/allowance.hpp"
-#include "util/files.hpp"
 #include "util/json.hpp"
 #include "util/text.hpp"
 
@@ -76,17 +75,11 @@ void refuse_past_limits(std::string_view text) {
   }
 }
 
-Machine read_any_format(std::string_view content, const LoadOptions& options) {
-  check_limit(std::ssize(content), limits::file_bytes, "bytes (64 MiB) in one file");
-  if (is_archive(content)) {
-    throw InputError("it is an archive; unpack it, and give the file or KFD directory inside");
-  }
-  const std::string text = without_code_fence(normalise_text(content));
+Machine read_any_format(const SourceText& text, const LoadOptions& options) {
   if (trim(text).empty()) throw InputError("it is empty; give a topology or a catalog name");
   std::vector<std::string> names;
-  const SourceText source(text);
   for (const Format& format : formats()) {
-    if (format.matches(source)) return format.read(source, options);
+    if (format.matches(text)) return format.read(text, options);
     if (!format.name.empty()) names.emplace_back(format.name);
   }
   refuse_past_limits(text);
@@ -133,19 +126,16 @@ void supply_nic_peak(Machine& machine, double peak) {
     machine.note("--nic-speed is not used, since the source gives every NIC's speed");
 }
 
-// Names the source in every complaint about it.
 template <typename Describe>
 Topology build(const std::string& name, const LoadOptions& options, Describe describe) {
   const GpuModel* model = chosen_model(options);
-  try {
+  return naming(name, [&] {
     Machine machine = describe();
     if (machine.name.empty()) machine.name = name.substr(0, limits::name_bytes);
     if (model) supply_model(machine, *model);
     if (options.nic_peak) supply_nic_peak(machine, *options.nic_peak);
     return Topology(std::move(machine));
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", name, error.what()));
-  }
+  });
 }
 
 [[noreturn]] void refuse_unknown_source(const std::string& source) {
@@ -178,12 +168,16 @@ Topology load_topology(const std::string& source, const LoadOptions& options) {
   if (source != "-" && std::filesystem::is_directory(source, error)) {
     return build(source, options, [&] { return read_kfd_folder(source); });
   }
-  return parse_topology(read_file(source), source == "-" ? "standard input" : source, options);
+  return topology_in(SourceFile(source), options);
 }
 
 Topology parse_topology(std::string_view content, const std::string& name,
                         const LoadOptions& options) {
-  return build(name, options, [&] { return read_any_format(content, options); });
+  return topology_in(SourceFile(content, name), options);
+}
+
+Topology topology_in(const SourceFile& file, const LoadOptions& options) {
+  return build(file.name(), options, [&] { return read_any_format(file.text(), options); });
 }
 
 Topology topology_from(Machine machine, const std::string& name, const LoadOptions& options) {

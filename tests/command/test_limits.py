@@ -348,6 +348,7 @@ FLOODS = {
     "one line": ("check {}", EVERY_KEYWORD, "GPU0 ", ""),
     "short lines": ("check {}", EVERY_KEYWORD, "a\n", ""),
     "log lines": ("show -t {}", "", "[rank0]: 12:00:00 GPU N/A XGMI | some-more-text-here\n", ""),
+    "log lines to check": ("check {}", "", "[rank0]: 12:00:00 GPU N/A XGMI | some-more-text\n", ""),
     "log marks": ("show -t {}", EVERY_KEYWORD, "[a]", ""),
     "table rows": ("show -t {}", SMALL_TABLE, "GPU0 X NV1\n", ""),
     "table cells": ("show -t {}", SMALL_TABLE, "GPU0" + " X" * 999 + "\n", ""),

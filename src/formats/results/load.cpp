@@ -1,6 +1,4 @@
-#include <fmt/format.h>
-
-#include <array>
+#include <functional>
 
 #include "formats/amd_smi/amd_smi.hpp"
 #include "formats/matrix_csv.hpp"
@@ -10,10 +8,9 @@
 #include "formats/results/measurement_json.hpp"
 #include "formats/results/reading.hpp"
 #include "formats/results/tools.hpp"
-#include "formats/unwrap.hpp"
+#include "formats/source_file.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/measurement.hpp"
-#include "util/files.hpp"
 #include "util/text.hpp"
 
 namespace gputopo {
@@ -22,17 +19,15 @@ namespace {
 // Each reader takes normalised text, and throws InputError with the place and the mend.
 struct ResultFormat {
   std::string_view name;
-  bool (*matches)(std::string_view text);
+  std::function<bool(const SourceText& text)> matches;
   Measurement (*read)(std::string_view text);
 };
 
-bool looks_like_topology(std::string_view text) {
-  const SourceText source(text);
+bool looks_like_topology(const SourceText& text) {
   return contains(text, topology_format) || looks_like_capture(text) ||
          has_xml_element(text, "system") || has_xml_element(text, "topology") ||
          looks_like_amd_smi_json(text) || looks_like_rocm_smi_json(text) ||
-         looks_like_amd_smi_text(source) || has_nvidia_smi_topo(source) ||
-         has_other_nvidia_smi(source);
+         looks_like_amd_smi_text(text) || has_nvidia_smi_topo(text) || has_other_nvidia_smi(text);
 }
 
 Measurement refuse_topology(std::string_view /*text*/) {
@@ -42,28 +37,28 @@ Measurement refuse_topology(std::string_view /*text*/) {
 }
 
 // The first that matches is taken.
-constexpr std::array result_formats{
-    ResultFormat{"gputopo measure", looks_like_measurement, read_measurement_json},
-    ResultFormat{"a CSV of pairs", looks_like_pair_csv, read_pair_csv},
-    ResultFormat{"nvbandwidth --json", looks_like_nvbandwidth_json, read_nvbandwidth_json},
-    ResultFormat{"nvbandwidth", looks_like_nvbandwidth, read_nvbandwidth},
-    ResultFormat{"p2pBandwidthLatencyTest", looks_like_p2p_test, read_p2p_test},
-    ResultFormat{"TransferBench p2p", looks_like_transferbench, read_transferbench},
-    ResultFormat{"rocm-bandwidth-test", looks_like_rocm_bandwidth_test, read_rocm_bandwidth_test},
-    ResultFormat{"nccl-tests or rccl-tests", looks_like_nccl_tests, read_nccl_tests},
-    ResultFormat{"osu_bw", looks_like_osu, read_osu},
-    // These two stay last, since other formats hold tables of numbers too.
-    ResultFormat{"", looks_like_topology, refuse_topology},
-    ResultFormat{"a square matrix as CSV", looks_like_matrix_csv, read_square_csv},
-};
+const std::vector<ResultFormat>& result_formats() {
+  static const std::vector<ResultFormat> all{
+      ResultFormat{"gputopo measure", looks_like_measurement, read_measurement_json},
+      ResultFormat{"a CSV of pairs", looks_like_pair_csv, read_pair_csv},
+      ResultFormat{"nvbandwidth --json", looks_like_nvbandwidth_json, read_nvbandwidth_json},
+      ResultFormat{"nvbandwidth", looks_like_nvbandwidth, read_nvbandwidth},
+      ResultFormat{"p2pBandwidthLatencyTest", looks_like_p2p_test, read_p2p_test},
+      ResultFormat{"TransferBench p2p", looks_like_transferbench, read_transferbench},
+      ResultFormat{"rocm-bandwidth-test", looks_like_rocm_bandwidth_test, read_rocm_bandwidth_test},
+      ResultFormat{"nccl-tests or rccl-tests", looks_like_nccl_tests, read_nccl_tests},
+      ResultFormat{"osu_bw", looks_like_osu, read_osu},
+      // These two stay last, since other formats hold tables of numbers too.
+      ResultFormat{"", looks_like_topology, refuse_topology},
+      ResultFormat{"a square matrix as CSV", looks_like_matrix_csv, read_square_csv},
+  };
+  return all;
+}
 
-Measurement read_any_result(std::string_view content) {
-  if (is_archive(content))
-    throw InputError("it is an archive; unpack it, and give the file inside");
-  const std::string text = without_code_fence(normalise_text(content));
+Measurement read_any_result(const SourceText& text) {
   if (trim(text).empty()) throw InputError("it is empty; give the output of a benchmark");
   std::vector<std::string> names;
-  for (const ResultFormat& format : result_formats) {
+  for (const ResultFormat& format : result_formats()) {
     if (format.matches(text)) return format.read(text);
     if (!format.name.empty()) names.emplace_back(format.name);
   }
@@ -72,19 +67,19 @@ Measurement read_any_result(std::string_view content) {
 
 }  // namespace
 
-Measurement load_measurement(const std::string& path) {
-  return parse_measurement(read_file(path), path == "-" ? "standard input" : path);
-}
+Measurement load_measurement(const std::string& path) { return measurement_in(SourceFile(path)); }
 
 Measurement parse_measurement(std::string_view content, const std::string& name) {
-  try {
-    Measurement measurement = read_any_result(content);
+  return measurement_in(SourceFile(content, name));
+}
+
+Measurement measurement_in(const SourceFile& file) {
+  return naming(file.name(), [&] {
+    Measurement measurement = read_any_result(file.text());
     check_possible(measurement);
-    if (measurement.name.empty()) measurement.name = name;
+    if (measurement.name.empty()) measurement.name = file.name();
     return measurement;
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", name, error.what()));
-  }
+  });
 }
 
 }  // namespace gputopo
