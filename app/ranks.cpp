@@ -30,18 +30,23 @@ Topology load_for_ranks(const Arguments& arguments, const BindRequest& request) 
   return request.surplus == Surplus::none ? load_source(arguments) : load_gpus(arguments);
 }
 
-// Checks a source against the real GPUs, and tells whether its CPUs are the ones here.
-bool describes_local_cpus(const Arguments& arguments, const Topology& topology,
-                          const Surroundings& around) {
+struct RankMachine {
+  Topology topology;
+  bool has_local_cpus = false;  // its CPUs are the ones here
+};
+
+RankMachine machine_for_rank(const Arguments& arguments, const BindRequest& request,
+                             const Surroundings& around) {
+  Topology topology = load_for_ranks(arguments, request);
   const int host = this_host(topology);
   bool is_live = true;
   if (source_of(arguments)) {
     const Topology live = live_or_empty();
-    match_to_live(topology, host, live);
+    topology = match_to_live(topology, host, live);
     is_live = !live.gpus().empty();
   }
-  const CpuSet described = cpus_of_host(topology, host);
-  return (is_live && discovery_is_local(around)) || described == around.online_cpus;
+  const bool same_cpus = cpus_of_host(topology, host) == around.online_cpus;
+  return {topology, (is_live && discovery_is_local(around)) || same_cpus};
 }
 
 // `--ranks 1` before a launcher would confine its whole job to one GPU.
@@ -93,9 +98,9 @@ int start_rank(const Arguments& arguments, BindRequest request, const Surroundin
          mend_for_no_rank(arguments.operands.front()));
     return launch(arguments, {});
   }
-  const Topology topology = load_for_ranks(arguments, request);
+  const auto [topology, has_local_cpus] = machine_for_rank(arguments, request, around);
   request.host = this_host(topology);
-  request.cpus_are_local = describes_local_cpus(arguments, topology, around);
+  request.cpus_are_local = has_local_cpus;
   const NodeBinding node = plan_binding(topology, request, around, local);
   const RankBinding& own = node.ranks[node.ranks.size() == 1 ? 0 : local->rank];
   if (local->rank == 0) warn_all(node.notes);

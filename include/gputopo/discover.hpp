@@ -39,8 +39,9 @@ class Capture {
   std::shared_ptr<const CaptureData> data_;
 };
 
-/// `described`, made fit to start a job on its host `host`: its GPUs are busy only if those of
-/// `live` are. Throws InputError if `live` has GPUs and they differ from the described ones.
+/// `described`, made fit to start a job on its host `host`: what is busy, the fabric's state and
+/// the RDMA ports' names and states are those of `live`. Throws InputError if `live` has GPUs and
+/// they differ from the described ones.
 Topology match_to_live(const Topology& described, int host, const Topology& live);
 
 }  // namespace gputopo

@@ -68,6 +68,51 @@ std::vector<const Gpu*> gpus_in_host_order(const Topology& topology, int host) {
       printable(described.name()), difference));
 }
 
+bool is_fabric_trouble(const Observation& seen) {
+  return seen.sign == Sign::fabric_not_ready || seen.sign == Sign::fabric_degraded;
+}
+
+bool is_rdma_port(const Nic& nic) {
+  return nic.kind == NicKind::infiniband || nic.kind == NicKind::roce;
+}
+
+// A source may lack the ports' names, or give another node's. A job must get those that are here.
+void match_rdma_ports(Machine& machine, int host, const Topology& live) {
+  std::vector<const Nic*> free;
+  for (const Nic& nic : live.nics()) {
+    if (is_rdma_port(nic)) free.push_back(&nic);
+  }
+  if (free.empty()) return;  // a container may show none
+  std::vector<Nic*> unmatched;
+  for (Nic& nic : machine.nics) {
+    if (is_rdma_port(nic) && machine.parts[nic.part].host == host) unmatched.push_back(&nic);
+  }
+  const auto same_name = [](const Nic& nic, const Nic& here) {
+    return split(nic.name, '+').front() == here.name;
+  };
+  const auto same_card = [&](const Nic& nic, const Nic& here) {
+    const auto& address = machine.parts[nic.part].bus_id;
+    return address && address == live.part(here.part).bus_id;
+  };
+  const auto match_by = [&](bool card, bool name) {
+    std::erase_if(unmatched, [&](Nic* nic) {
+      const auto found = std::ranges::find_if(free, [&](const Nic* here) {
+        return (!card || same_card(*nic, *here)) && (!name || same_name(*nic, *here));
+      });
+      if (found == free.end()) return false;
+      if (!name) nic->name = (*found)->name;
+      nic->port = (*found)->port;
+      nic->state = (*found)->state;
+      free.erase(found);
+      return true;
+    });
+  };
+  match_by(true, true);
+  match_by(true, false);
+  match_by(false, true);
+  for (Nic* absent : unmatched) absent->state = PortState::down;
+}
+
 }  // namespace
 
 Topology match_to_live(const Topology& described, int host, const Topology& live) {
@@ -77,6 +122,8 @@ Topology match_to_live(const Topology& described, int host, const Topology& live
     refuse_contradiction(described, fmt::format("it has {}, and this process sees {}",
                                                 counted(count_of(local), "GPU"), real.size()));
   }
+  Machine machine = described.description();
+  std::erase_if(machine.observations, is_fabric_trouble);
   std::vector<int> busy;
   for (int i = 0; i < count_of(real); ++i) {
     const Gpu& there = *local[i];
@@ -87,9 +134,13 @@ Topology match_to_live(const Topology& described, int host, const Topology& live
       refuse_contradiction(described, fmt::format("its GPU {} {}", there.index, difference));
     }
     if (here.busy) busy.push_back(there.index);
+    for (const Observation& seen : live.description().observations) {
+      if (is_fabric_trouble(seen) && seen.part == here.part) {
+        machine.observations.push_back({seen.sign, there.part, {}, 0, seen.detail});
+      }
+    }
   }
-  if (busy.empty() && std::ranges::none_of(described.gpus(), &Gpu::busy)) return described;
-  Machine machine = described.description();
+  if (!real.empty()) match_rdma_ports(machine, host, live);
   for (Gpu& gpu : machine.gpus) gpu.busy = has(busy, gpu.index);
   return Topology(std::move(machine));
 }

@@ -315,3 +315,39 @@ def test_a_launcher_cannot_ask_for_a_plan_of_any_size(gputopo):
     env = {"SLURM_LOCALID": 1, "SLURM_STEP_TASKS_PER_NODE": 1_000_000}
     words = ("bind", "-t", "dgx-a100", "--surplus", "share", "--dry-run", "--", "true")
     assert "limit of 8192 on one node" in gputopo.refusal(*words, env=env)
+
+
+def nccl_dump(nets):
+    card = '<pci busid="0000:0{}:00.0" class="{}" vendor="{}">{}</pci>'
+    gpu = card.format(1, "0x030200", "0x10de", '<gpu dev="0" sm="80" rank="0"/>')
+    nic = card.format(2, "0x020700", "0x15b3", f"<nic>{nets}</nic>" if nets else "")
+    return f'<system version="1"><cpu numaid="0">{gpu}{nic}</cpu></system>'
+
+
+@pytest.mark.parametrize(
+    ("ports", "ucx", "nccl"),
+    [
+        ([("mlx5_0", 1), ("mlx5_1", 2)], "mlx5_0:1,mlx5_1:1", "=mlx5_0,mlx5_1"),
+        ([("mlx5_0+mlx5_1", 1)], "mlx5_0:1,mlx5_1:1", "=mlx5_0,mlx5_1"),
+        ([("mlx4_0", 1), ("mlx4_0", 3)], "mlx4_0:1,mlx4_0:2", "=mlx4_0:1,mlx4_0:2"),
+        ([], None, None),
+    ],
+)
+def test_nccls_names_of_ports_are_pinned_as_devices(child, tmp_path, ports, ucx, nccl):
+    net = '<net name="{}" port="{}" dev="{}" speed="100000"/>'
+    nets = "".join(net.format(*port, dev) for dev, port in enumerate(ports))
+    (tmp_path / "dump.xml").write_text(nccl_dump(nets))
+    env = child(open_mpi(0, 1), "-t", tmp_path / "dump.xml", "--pin-nics", "ucx,nccl")
+    assert env["GPUTOPO_NICS"]
+    assert (env.get("UCX_NET_DEVICES"), env.get("NCCL_IB_HCA")) == (ucx, nccl)
+
+
+@pytest.mark.parametrize(("address", "pinned"), [("05:00.0", "mlx5_0:1"), ("06:00.0", None)])
+def test_a_rank_gets_only_ports_that_are_here(gputopo, row, tmp_path, address, pinned):
+    env = three_gpu_machine(tmp_path / "root").env
+    saved = gputopo("export", "--format", "json", env=env).stdout
+    (tmp_path / "node.json").write_text(
+        saved.replace("mlx5_0", "ibp5s0").replace("05:00.0", address)
+    )
+    own = row(env | open_mpi(0, 3), "-t", tmp_path / "node.json", "--pin-nics", "ucx")
+    assert own["env"].get("UCX_NET_DEVICES") == pinned

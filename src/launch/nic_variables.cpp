@@ -1,0 +1,201 @@
+// The variables that name a rank's NICs, and pin libraries to them.
+
+#include <fmt/format.h>
+
+#include "gputopo/error.hpp"
+#include "launch/launchers.hpp"
+#include "launch/plain_word.hpp"
+#include "launch/rank_environment.hpp"
+#include "util/collections.hpp"
+#include "util/files.hpp"
+#include "util/text.hpp"
+
+namespace gputopo {
+namespace {
+
+bool speaks_verbs(NicKind kind) { return kind == NicKind::infiniband || kind == NicKind::roce; }
+
+void note_unless_noted(std::vector<std::string>& notes, const std::string& note) {
+  if (!has(notes, note)) notes.push_back(note);
+}
+
+// A file can give any text as a name, and the libraries read `,` and `^` as their own syntax.
+std::vector<int> with_plain_names(const Topology& topology, std::vector<int> nics,
+                                  std::vector<std::string>& notes) {
+  std::erase_if(nics, [&](int position) {
+    const std::string& name = topology.nics()[position].name;
+    if (is_plain_word(name, "_.:@+-")) return false;
+    note_unless_noted(notes,
+                      fmt::format("the NIC name {} cannot stand in a variable, and is left out",
+                                  in_quotes(name)));
+    return true;
+  });
+  return nics;
+}
+
+// A port as the libraries name it.
+struct PinnedPort {
+  NicKind kind;
+  std::string device;
+  int number = 1;
+  bool has_sibling = false;  // another port of its device
+};
+using PinnedPorts = std::vector<PinnedPort>;
+
+bool lacks_name(const Topology& topology, const Nic& nic) {
+  const auto& address = topology.part(nic.part).bus_id;
+  return (address && nic.name == address->str()) ||
+         (lower(nic.name).starts_with("nic") && parse_int(nic.name.substr(3)));
+}
+
+// NCCL adds to a port's number the count of the card's earlier ports. Only ConnectX-3 and older
+// put two ports in one device.
+int verbs_port_number(const Nic& nic, bool has_sibling) {
+  if (!nic.nccl_index) return std::max(nic.port, 1);
+  return has_sibling || nic.name.starts_with("mlx4") ? std::clamp(nic.port, 1, 2) : 1;
+}
+
+PinnedPorts ports_to_pin(const Topology& topology, const std::vector<int>& nics,
+                         std::vector<std::string>& notes) {
+  PinnedPorts ports;
+  for (const int position : with_plain_names(topology, nics, notes)) {
+    const Nic& nic = topology.nics()[position];
+    // Pinning the others alone would take this one from the job.
+    if (lacks_name(topology, nic)) {
+      note_unless_noted(notes, "the source does not name some NICs, so they cannot be pinned");
+      return {};
+    }
+    const bool has_sibling = std::ranges::any_of(topology.nics(), [&](const Nic& other) {
+      return other.part == nic.part && other.name == nic.name && other.port != nic.port;
+    });
+    // NCCL joins the names of the devices that it merges.
+    for (const std::string_view device : split(nic.name, '+')) {
+      if (device.empty()) continue;
+      ports.push_back(
+          {nic.kind, std::string(device), verbs_port_number(nic, has_sibling), has_sibling});
+    }
+  }
+  return ports;
+}
+
+struct NicPin {
+  std::string variable;
+  std::vector<std::string> entries;  // empty where no NIC suits the library
+  std::string prefix;
+};
+
+NicPin ucx_pin(const PinnedPorts& ports) {
+  NicPin pin{"UCX_NET_DEVICES"};
+  for (const PinnedPort& port : ports) {
+    if (speaks_verbs(port.kind))
+      pin.entries.push_back(fmt::format("{}:{}", port.device, port.number));
+    if (port.kind == NicKind::ethernet) pin.entries.push_back(port.device);
+  }
+  return pin;
+}
+
+// Each provider has its own variable, and those of verbs and tcp take one name.
+NicPin libfabric_pin(const PinnedPorts& ports) {
+  if (ports.empty()) return {};
+  const PinnedPort& first = ports.front();
+  if (speaks_verbs(first.kind)) return {"FI_VERBS_DEVICE_NAME", {first.device}};
+  if (first.kind == NicKind::ethernet) return {"FI_TCP_IFACE", {first.device}};
+  std::vector<std::string> devices;
+  for (const PinnedPort& port : ports) {
+    if (!has(devices, port.device)) devices.push_back(port.device);
+  }
+  if (first.kind == NicKind::efa) return {"FI_EFA_IFACE", devices};
+  // The number of an `hsn` interface need not be that of its device.
+  if (!first.device.starts_with("cxi")) return {};
+  return {"FI_CXI_DEVICE_NAME", devices};
+}
+
+// It must not depend on which GPUs a rank sees. Where some are hidden, only the ports can tell.
+std::vector<int> nics_for_whole_node(const Topology& topology, int host) {
+  std::vector<int> nics;
+  if (hidden_gpu_count(topology) == 0) {
+    for (const Gpu& gpu : topology.gpus()) {
+      if (topology.part(gpu.part).host != host) continue;
+      for (const int position : nearest_nics(topology, gpu)) nics.push_back(position);
+    }
+    return sorted_unique(nics);
+  }
+  double fastest = 0;
+  for (int position = 0; position < count_of(topology.nics()); ++position) {
+    const Nic& nic = topology.nics()[position];
+    if (!speaks_verbs(nic.kind) || nic.state == PortState::down) continue;
+    if (topology.part(nic.part).host != host) continue;
+    const double peak = nic.peak ? nic.peak->gbps : 0;
+    if (peak > fastest) nics.clear();
+    fastest = std::max(fastest, peak);
+    if (peak == fastest) nics.push_back(position);
+  }
+  return nics;
+}
+
+// Without the `=`, mlx5_1 would match mlx5_10 too.
+NicPin nccl_pin(const PinnedPorts& ports) {
+  NicPin pin{"NCCL_IB_HCA", {}, "="};
+  for (const PinnedPort& port : ports) {
+    if (!speaks_verbs(port.kind)) continue;
+    pin.entries.push_back(port.has_sibling ? fmt::format("{}:{}", port.device, port.number)
+                                           : port.device);
+  }
+  return pin;
+}
+
+// The environment would overrule NCCL's files.
+bool set_in_nccl_files(const Environment& inherited, const std::string& variable) {
+  std::string own(variable_text(inherited, "NCCL_CONF_FILE"));
+  if (own.empty()) own = fmt::format("{}/.nccl.conf", variable_text(inherited, "HOME"));
+  return std::ranges::any_of(
+      std::vector<std::string>{own, "/etc/nccl.conf"}, [&](const auto& path) {
+        try {
+          return path != "-" && contains("\n" + read_file(path), "\n" + variable + "=");
+        } catch (const InputError&) {
+          return false;
+        }
+      });
+}
+
+}  // namespace
+
+std::vector<std::string> names_of_nics(const Topology& topology, const std::vector<int>& nics) {
+  std::vector<std::string> names;
+  for (const int position : nics) {
+    const std::string& name = topology.nics()[position].name;
+    if (!has(names, name)) names.push_back(name);
+  }
+  return names;
+}
+
+EnvironmentChanges nic_variables(const Topology& topology, const std::vector<int>& nics,
+                                 const BindRequest& request, const Environment& inherited,
+                                 std::vector<std::string>& notes) {
+  const std::vector<int> named = with_plain_names(topology, nics, notes);
+  EnvironmentChanges changes{{"GPUTOPO_NICS", join(names_of_nics(topology, named), ",")}};
+  const auto pin = [&](std::string_view library, const NicPin& wanted, bool in_a_file = false) {
+    std::string note;
+    if (wanted.entries.empty()) {
+      note = fmt::format("{} is not pinned for ranks that have no named NIC of a kind that it uses",
+                         library);
+    } else if (in_a_file || inherited.contains(wanted.variable)) {
+      note = fmt::format("{} is set already, and stays as it is", wanted.variable);
+    } else {
+      changes[wanted.variable] = wanted.prefix + join(wanted.entries, ",");
+    }
+    if (!note.empty()) note_unless_noted(notes, note);
+  };
+  if (request.pin_nics.empty()) return changes;
+  const PinnedPorts own = ports_to_pin(topology, nics, notes);
+  if (has(request.pin_nics, NicUser::ucx)) pin("UCX", ucx_pin(own));
+  if (has(request.pin_nics, NicUser::libfabric)) pin("libfabric", libfabric_pin(own));
+  if (has(request.pin_nics, NicUser::nccl)) {
+    const NicPin wanted =
+        nccl_pin(ports_to_pin(topology, nics_for_whole_node(topology, request.host), notes));
+    pin("NCCL", wanted, set_in_nccl_files(inherited, wanted.variable));
+  }
+  return changes;
+}
+
+}  // namespace gputopo
