@@ -15,6 +15,7 @@ inline constexpr int parts = 65536;  ///< Also of hosts.
 inline constexpr int nics = 8192;
 inline constexpr int links = 1 << 20;  ///< Pairs of parts that links join. Also of observations.
 inline constexpr int multi_hop_gpus = 128;  ///< Devices in an xGMI fabric that is no full mesh.
+inline constexpr int route_hops = 1 << 21;  ///< On the shortest paths of all flows of a plan.
 
 // A small file can stand for much more than its bytes, so these bound what it expands to.
 inline constexpr int values = 5'000'000;  ///< JSON values, XML tags and attributes, or CSV cells.

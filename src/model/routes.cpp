@@ -206,7 +206,13 @@ Route find_route(const Topology& topology, const Data& data, const Gpu& from, co
                       widest_path(topology, data, from.part, to.part));
   }
   std::vector<const Gpu*> neighbours;
-  if (!job) neighbours = neighbours_of(topology, data, from.part);
+  // Every relay is a neighbour, and those of a large job are fewer than its GPUs.
+  constexpr std::size_t large_job = 32;
+  if (!job || job->size() > large_job) neighbours = neighbours_of(topology, data, from.part);
+  if (job && !neighbours.empty() &&
+      widest_relay(topology, data, from.part, to.part, neighbours).empty()) {
+    return topology.host_route(from.part, to.part);
+  }
   Steps path = widest_relay(topology, data, from.part, to.part, job.value_or(neighbours));
   if (!path.empty()) return make_route(topology, data, PathKind::relay, std::move(path));
   return topology.host_route(from.part, to.part);

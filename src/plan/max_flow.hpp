@@ -19,9 +19,7 @@ class FlowNetwork {
   std::vector<bool> min_cut(std::span<const double> capacities, int source, int sink) const;
 
  private:
-  // `arrival` is left with the half-arc by which the last search reached each vertex, or -1.
-  double augment(std::span<const double> capacities, int source, int sink, double enough,
-                 std::vector<int>& arrival, std::int64_t& steps) const;
+  class Search;
 
   std::vector<std::vector<int>> leaving_;  // half-arcs: 2i is arc i, and 2i + 1 its reverse
   std::vector<int> head_;

@@ -194,6 +194,13 @@ def test_a_cluster_of_1048576_ranks_is_planned(capped):
     assert plan["ranks"] == 2**20
 
 
+@full_speed
+def test_a_plan_has_a_limit_of_hops(capped):
+    ring = xgmi_ring(1024).replace("xgmi", "nvlink")
+    assert "limit of 2097152 hops" in refusal(capped("route -t {}", ring))
+    assert "GPUs 0-1023" in answer(capped("explore -t {}", ring))
+
+
 BAD_NUMBERS = ["-1", "nan", "inf", "1e999", "1" + "0" * 300]
 
 

@@ -57,19 +57,40 @@ double CutBound::one_exit_bound(std::span<const double> capacities) const {
   return bound;
 }
 
-double CutBound::operator()(std::span<const double> capacities, std::int64_t& steps) const {
+double CutBound::bound_without_flows(std::span<const double> capacities) const {
   double bound = one_exit_bound(capacities);
   for (std::size_t channel = 0; channel < capacities.size(); ++channel) {
     if (forced_load_[channel] > 0) {
       bound = std::min(bound, capacities[channel] / forced_load_[channel]);
     }
   }
-  // Any cut parts some stop from the next one in the list.
-  for (std::size_t i = 0; i < stops_.size(); ++i) {
-    const int next = stops_[(i + 1) % stops_.size()];
-    if (next != stops_[i]) bound = network_.max_flow(capacities, stops_[i], next, bound, steps);
-  }
   return bound;
+}
+
+// Any cut parts some stop from the next one in the list.
+double CutBound::flow_to_next(std::span<const double> capacities, int stop, double enough,
+                              std::int64_t& steps) const {
+  const int next = stops_[(stop + 1) % count_of(stops_)];
+  return next == stops_[stop] ? enough
+                              : network_.max_flow(capacities, stops_[stop], next, enough, steps);
+}
+
+double CutBound::operator()(std::span<const double> capacities, std::int64_t& steps) const {
+  double bound = bound_without_flows(capacities);
+  for (int stop = 0; stop < count_of(stops_); ++stop)
+    bound = flow_to_next(capacities, stop, bound, steps);
+  return bound;
+}
+
+bool CutBound::reaches(std::span<const double> capacities, double needed, std::int64_t& steps) {
+  if (bound_without_flows(capacities) < needed) return false;
+  for (int tried = 0; tried < count_of(stops_); ++tried) {
+    const int stop = (last_short_ + tried) % count_of(stops_);
+    if (flow_to_next(capacities, stop, needed, steps) >= needed) continue;
+    last_short_ = stop;
+    return false;
+  }
+  return true;
 }
 
 }  // namespace gputopo

@@ -90,7 +90,7 @@ bool RingSolver::may_fit(const Target& target) {
       std::inner_product(room.begin(), room.end(), relaxation_->prices.begin(), 0.0) < needed) {
     return false;
   }
-  return cut_bound_(room, steps_) >= needed;
+  return cut_bound_.reaches(room, needed, steps_);
 }
 
 void RingSolver::restart_targets() {

@@ -8,6 +8,7 @@
 #include "gputopo/error.hpp"
 #include "plan/rings/hops.hpp"
 #include "plan/route/policies.hpp"
+#include "util/allowance.hpp"
 #include "util/text.hpp"
 
 namespace gputopo {
@@ -74,6 +75,7 @@ class RoutePlanner {
     const auto position = [&](int gpu) {
       return static_cast<int>(std::ranges::lower_bound(plan.gpus, gpu) - plan.gpus.begin());
     };
+    Allowance hops(limits::route_hops, "hops in one plan; give fewer GPUs or flows");
     for (Flow& flow : plan.flows) {
       const int from = devices[position(flow.from)];
       const int to = devices[position(flow.to)];
@@ -82,6 +84,7 @@ class RoutePlanner {
       } else if (from < 0 || to < 0 || fabric_.hops(from, to) < 0) {
         send_over_pcie(flow);
       } else {
+        hops.spend(fabric_.hops(from, to));
         const int relay = relays(position(flow.from), position(flow.to));
         problem_.transfers.push_back({from, to, flow.bytes,
                                       relay < 0 ? fabric_.shortest_paths(from, to, 1).front()
