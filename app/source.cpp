@@ -12,6 +12,7 @@
 #include "gputopo/error.hpp"
 #include "gputopo/gpu_models.hpp"
 #include "gputopo/job.hpp"
+#include "gputopo/placement.hpp"
 #include "util/text.hpp"
 
 namespace gputopo::app {
@@ -30,8 +31,16 @@ void warn_of_unused_facts(const Topology& topology, const LoadOptions& options) 
   const auto fits_speed = [&](const Nic& nic) {
     return nic.peak && nic.peak->gbps == options.nic_peak;
   };
+  const auto has_nic_of_speed = [&](const Gpu& gpu) {
+    return std::ranges::any_of(nearest_nics(topology, gpu),
+                               [&](int nic) { return fits_speed(topology.nics()[nic]); });
+  };
   if (options.nic_peak && std::ranges::none_of(topology.nics(), fits_speed)) {
     warn(topology.name() + " has no NIC of unknown speed, so --nic-speed is not used for it");
+  } else if (options.nic_peak && !topology.gpus().empty() &&
+             std::ranges::none_of(topology.gpus(), has_nic_of_speed)) {
+    warn(topology.name() +
+         " gives the speed of the GPUs' own NICs, so --nic-speed is used only for others");
   }
 }
 
@@ -62,9 +71,9 @@ void check_inputs(const Arguments& arguments, std::vector<std::string> inputs) {
   for (const char* flag : {"--expect", "--graph", "--measured", "--pattern"}) {
     for (const std::string& input : arguments.texts(flag)) inputs.push_back(input);
   }
-  if (std::erase(inputs, "-") > 1) {
-    throw InputError("standard input can be read only once; give the others a file");
-  }
+  const auto piped = std::erase(inputs, "-");
+  if (piped > 1) throw InputError("standard input can be read only once; give the others a file");
+  if (piped == 1) inputs.emplace_back("/dev/stdin");
   for (const std::string& input : arguments.texts("--waive")) inputs.push_back(input);
   std::error_code absent;
   for (const std::string& input : inputs) {

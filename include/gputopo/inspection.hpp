@@ -14,7 +14,8 @@ struct InspectionOptions {
   LoadOptions load;
   std::optional<Topology> expected;  ///< A known good machine to compare with.
   std::optional<int> nodes;          ///< Of a collective's run, as in MeasuredCheck.
-  std::string passed_over;           ///< A file that is no source in a folder, such as the output.
+  /// The output, which is no source in a folder. It is refused if it holds a node or a result.
+  std::string passed_over;
   /// Called before each file of a folder. What it throws ends the folder's reading.
   std::function<void()> before_file;
 };

@@ -7,8 +7,11 @@
 #include "formats/matrix_csv.hpp"
 #include "formats/readers.hpp"
 #include "formats/results/measurement_json.hpp"
+#include "formats/results/printed_tools.hpp"
 #include "formats/source_file.hpp"
 #include "gputopo/catalog.hpp"
+#include "model/result_troubles.hpp"
+#include "util/text.hpp"
 
 namespace gputopo {
 namespace {
@@ -26,6 +29,18 @@ NodeEvidence node_in(const SourceFile& file, const LoadOptions& options) {
   const Capture capture = naming(name, [&] { return Capture(parse_capture(file.text())); });
   Machine machine = naming(name, [&] { return build_machine(capture.data()); });
   return {name, topology_from(std::move(machine), name, options), capture};
+}
+
+std::optional<Measurement> result_beside_node(const SourceFile& file) {
+  // A document holds one thing.
+  if (trim(file.text()).starts_with('{') || !looks_like_printed_results(file.text())) {
+    return std::nullopt;
+  }
+  try {
+    return measurement_in(file);
+  } catch (const InputError& error) {
+    return Measurement{.name = file.name(), .notes = {trouble_note(Trouble::unread, error.what())}};
+  }
 }
 
 }  // namespace
@@ -47,16 +62,15 @@ NodeEvidence discover_node(const LoadOptions& options) {
   return {name, topology_from(build_live_machine(capture.data()), name, options), capture};
 }
 
-std::variant<NodeEvidence, Measurement> load_node_or_result(const std::string& source,
-                                                            const LoadOptions& options) {
-  if (!names_a_file(source)) return load_node(source, options);
+NodeAndResult load_node_or_result(const std::string& source, const LoadOptions& options) {
+  if (!names_a_file(source)) return {load_node(source, options)};
   const SourceFile file(source);
-  if (looks_like_measurement(file.text())) return measurement_in(file);
+  if (looks_like_measurement(file.text())) return {.result = measurement_in(file)};
   try {
-    return node_in(file, options);
+    return {node_in(file, options), result_beside_node(file)};
   } catch (const InputError& not_a_node) {
     try {
-      return measurement_in(file);
+      return {.result = measurement_in(file)};
     } catch (const InputError&) {
       if (looks_like_benchmark_result(file.text())) throw;
       throw not_a_node;

@@ -1,14 +1,19 @@
 #pragma once
 
+#include <optional>
 #include <string>
-#include <variant>
 
 #include "gputopo/check.hpp"
 
 namespace gputopo {
 
+/// At least one is set. A script's log may hold both.
+struct NodeAndResult {
+  std::optional<NodeEvidence> node;
+  std::optional<Measurement> result;
+};
+
 /// Tells a node from a result by its content. Throws InputError.
-std::variant<NodeEvidence, Measurement> load_node_or_result(const std::string& source,
-                                                            const LoadOptions& options);
+NodeAndResult load_node_or_result(const std::string& source, const LoadOptions& options);
 
 }  // namespace gputopo

@@ -9,8 +9,23 @@
 #include "formats/readers.hpp"
 #include "gputopo/error.hpp"
 #include "util/collections.hpp"
+#include "util/text.hpp"
 
 namespace gputopo {
+namespace {
+
+bool is_a_source(const std::string& file, const LoadOptions& options) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(file, absent)) return false;
+  try {
+    load_node_or_result(file, options);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 Inspection::Inspection(InspectionOptions options)
     : options_(std::move(options)), fleet_(options_.expected) {
@@ -36,7 +51,10 @@ void Inspection::add_source(const std::string& source) {
   if (!options_.passed_over.empty()) {
     std::erase_if(files, [&](const std::string& file) {
       std::error_code absent;
-      return std::filesystem::equivalent(file, options_.passed_over, absent);
+      if (!std::filesystem::equivalent(file, options_.passed_over, absent)) return false;
+      if (!is_a_source(file, options_.load)) return true;
+      throw InputError("the output would overwrite the input " + in_quotes(file) +
+                       "; give another name");
     });
   }
   if (files.empty()) throw InputError(source + ": the folder is empty; save a node in it");
@@ -53,13 +71,14 @@ void Inspection::add_file(const std::string& source, bool in_folder) {
     if (in_folder && std::filesystem::is_other(source, absent)) {
       throw InputError(source + ": not a plain file");
     }
-    auto loaded = load_node_or_result(source, options_.load);
-    if (const auto* node = std::get_if<NodeEvidence>(&loaded)) {
-      add_node(*node);
-    } else if (in_folder) {  // It need not be of a node beside it, so it is judged on its own.
-      judge(std::get<Measurement>(loaded), std::nullopt, of_folder_results_);
-    } else {
-      add_result(std::get<Measurement>(std::move(loaded)));
+    auto [node, result] = load_node_or_result(source, options_.load);
+    if (node) add_node(*node);
+    if (result && node) {
+      judge(*result, node->topology, of_folder_results_);
+    } else if (result && in_folder) {  // It need not be of a node beside it.
+      judge(*result, std::nullopt, of_folder_results_);
+    } else if (result) {
+      add_result(std::move(*result));
     }
     ++files_read_;
   } catch (const InputError& error) {

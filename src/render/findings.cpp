@@ -124,7 +124,8 @@ std::string verdicts_by_source(const std::vector<Finding>& findings) {
 }
 
 // Lists each unreadable file, but only names the rules that lack evidence.
-std::string format_fleet_gaps(const std::vector<SharedFinding>& entries) {
+std::string format_gaps_in_short(const std::vector<SharedFinding>& entries,
+                                 std::string_view where) {
   std::vector<SharedFinding> unreadable;
   std::set<std::string> rules;
   for (const SharedFinding& entry : entries) {
@@ -138,8 +139,29 @@ std::string format_fleet_gaps(const std::vector<SharedFinding>& entries) {
   const std::string_view heading = heading_of(Status::unchecked);
   std::string text = format_entries(unreadable, heading, Sources::fleet, false);
   if (rules.empty()) return text;
-  return text + fmt::format("\n{:<10} on some or all: {}; --all says where and why\n", heading,
+  return text + fmt::format("\n{:<10} on {}: {}; --all says where and why\n", heading, where,
                             join({rules.begin(), rules.end()}, ", "));
+}
+
+// A saved node lacks evidence for many rules, which would bury the few gaps of its results.
+std::string format_gaps_of_few(std::vector<SharedFinding> entries) {
+  constexpr int most_spelt_out = 4;
+  std::map<std::string, int> gaps;
+  for (const SharedFinding& entry : entries) {
+    for (const std::string& source : entry.sources) ++gaps[source];
+  }
+  const auto is_rare = [&](const SharedFinding& entry) {
+    return std::ranges::any_of(entry.sources,
+                               [&](auto& source) { return gaps[source] <= most_spelt_out; });
+  };
+  const auto common = std::ranges::stable_partition(entries, is_rare);
+  std::vector<std::string> sources;
+  for (const auto& [source, count] : gaps) {
+    if (count > most_spelt_out) sources.push_back(source);
+  }
+  return format_entries({entries.begin(), common.begin()}, heading_of(Status::unchecked),
+                        Sources::few, false) +
+         format_gaps_in_short({common.begin(), common.end()}, some_sources(sources, false));
 }
 
 std::string format_groups(const std::vector<NodeGroup>& groups, bool all) {
@@ -208,9 +230,12 @@ std::string format_findings(const std::vector<Finding>& findings,
     if (status == Status::pass && !all) continue;
     const auto wanted = [&](const Finding& each) { return each.status == status && !each.waived; };
     const auto entries = fold_findings(findings, wanted);
-    text += status == Status::unchecked && scope == Sources::fleet && !all
-                ? format_fleet_gaps(entries)
-                : format_entries(entries, heading_of(status), scope, all);
+    if (status != Status::unchecked || scope == Sources::one || all) {
+      text += format_entries(entries, heading_of(status), scope, all);
+    } else {
+      text += scope == Sources::few ? format_gaps_of_few(entries)
+                                    : format_gaps_in_short(entries, "some or all");
+    }
   }
   const auto waived = fold_findings(findings, [](const Finding& each) { return each.waived; });
   return text + format_entries(waived, "WAIVED", scope, all) + format_groups(groups, all);

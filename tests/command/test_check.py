@@ -4,6 +4,7 @@ import copy
 import json
 import os
 import random
+import subprocess
 
 import kfd_tree
 import pytest
@@ -179,3 +180,16 @@ def test_what_a_large_group_leaves_unchecked_is_said_once(gputopo):
     together = having(gputopo.json("check", *["dgx-h100"] * 70), "unchecked")
     assert alone and [each["id"] for each in together] == [each["id"] for each in alone]
     assert all("on all 70 nodes" in each["message"] for each in together)
+
+
+def test_the_output_may_lie_in_the_folder_but_not_replace_a_node(gputopo, tmp_path):
+    node = tmp_path / "node.json"
+    gputopo("export", "--format", "json", "-t", "dgx-h100", "-o", node)
+    saved = node.read_text()
+    assert "would overwrite" in gputopo.refusal("check", tmp_path, "-o", node)
+    with node.open() as piped:
+        words = [gputopo.path, "export", "-t", "-", "--format", "dot", "-o", node]
+        assert subprocess.run(words, stdin=piped, capture_output=True).returncode == 2
+    assert node.read_text() == saved
+    for _ in range(2):
+        gputopo("check", tmp_path, "-o", tmp_path / "verdict.json")

@@ -5,6 +5,7 @@ import json
 import random
 from pathlib import Path
 
+import large_inputs as large
 import pytest
 
 MACHINES = sorted(p.stem for p in (Path(__file__).parents[2] / "catalog/machines").glob("*.json"))
@@ -173,6 +174,27 @@ def test_what_the_driver_saw_is_judged(check, nvml, machine, id, status):
 def test_a_lost_gpu_fails_and_its_peers_do_not(check, nvml):
     [id] = having(check(env=nvml("lost-gpu"), fails=True), "fail")
     assert id.startswith("gpu-unreachable:")
+
+
+def without_bus(nvml, machine):
+    return nvml(machine) | {"HWLOC_FSROOT": nvml("vm")["HWLOC_FSROOT"]}
+
+
+@pytest.mark.parametrize("machine", ["lost-gpu", "lost-after-open"])
+def test_a_lost_gpu_that_no_bus_shows_goes_by_its_number(check, nvml, machine):
+    findings = check(env=without_bus(nvml, machine), fails=True)
+    assert findings["gpu-unreachable:gpu2"]["gpus"] == [2]
+
+
+def test_gpus_that_no_bus_shows_may_be_hidden(check, nvml):
+    env = without_bus(nvml, "container")
+    findings = check("--expect", "dgx1-v100", "--waive", "expect-nics", env=env)
+    assert findings["expect-gpus"]["status"] == "unchecked"
+
+
+def test_another_vendors_machine_is_no_measure_of_links(check):
+    findings = check("-", "--expect", "dgx-h100", stdin=large.rocm_smi(8), fails=True)
+    assert having(findings, "fail") == ["expect-model:gpus0-7"]
 
 
 def test_real_links_that_point_at_their_own_gpu_fail(check, corpus):

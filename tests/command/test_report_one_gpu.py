@@ -60,10 +60,3 @@ def test_rules_that_lack_the_same_evidence_share_a_line(gputopo, h200):
     lines = gputopo("check", h200 / "capture.json").stdout.splitlines()
     [line] = [line for line in lines if "lists no NVLink or xGMI link" in line]
     assert "[link-to-self, link-one-sided, " in line
-
-
-def test_a_node_with_its_result_says_why_each_rule_is_unchecked(gputopo, h200):
-    alone = gputopo("check", h200 / "capture.json").stdout.splitlines()
-    both = gputopo("check", h200 / "capture.json", "--measured", h200 / "measured.json").stdout
-    reasons = [line for line in alone if line.startswith("UNCHECKED  ")]
-    assert len(reasons) > 3 and set(reasons) <= set(both.splitlines())

@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "diagnose/failing_share.hpp"
 #include "discover/capture_data.hpp"
 #include "gputopo/check.hpp"
+#include "model/failing_share.hpp"
 
 namespace gputopo::host_rules {
 

@@ -8,6 +8,7 @@
 #include "diagnose/measured/samples.hpp"
 #include "diagnose/measured/series.hpp"
 #include "diagnose/measured/totals.hpp"
+#include "diagnose/measured/troubles.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
 
@@ -260,6 +261,11 @@ std::vector<Finding> check_measurement(const Measurement& measurement,
   }
   for (Finding& finding : measured::check_totals(measurement.totals))
     findings.push_back(std::move(finding));
+  for (Finding& finding : measured::check_troubles(measurement)) {
+    // A fault that no part explains has the same id.
+    if (std::ranges::count(findings, finding.id, &Finding::id) == 0)
+      findings.push_back(std::move(finding));
+  }
   for (Finding& finding : findings) {
     if (finding.source.empty()) finding.source = measurement.name;
   }

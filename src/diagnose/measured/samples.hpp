@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/failing_share.hpp"
 #include "gputopo/check.hpp"
+#include "model/failing_share.hpp"
 
 /// The stages of judging matrices: cells become samples, samples get verdicts, parts get the blame.
 namespace gputopo::measured {

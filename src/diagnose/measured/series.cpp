@@ -6,7 +6,7 @@
 #include <cctype>
 #include <map>
 
-#include "diagnose/failing_share.hpp"
+#include "model/failing_share.hpp"
 #include "plan/predict/series_prediction.hpp"
 #include "util/collections.hpp"
 #include "util/sizes.hpp"

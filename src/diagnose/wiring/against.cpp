@@ -83,20 +83,34 @@ void expect_gpus(const Comparison& sides, Verdicts& verdicts) {
   const auto counts = fmt::format(
       "{} has {}, where {} expected", sides.host.part.empty() ? "the node" : sides.host.part,
       counted(found, "GPU"), fmt::format("{} {}", wanted, wanted == 1 ? "is" : "are"));
+  const int hidden = sides.node.hidden_gpus();
+  // With no bus to count them on, only those that a link leads to are known to be hidden.
+  const bool more_may_hide = hidden > 0 && sides.node.evidence.capture && !sees_pci_bus(sides.node);
   if (found > wanted) {
     verdicts.add(Status::warn, sides.host, counts, source_advice);
-  } else if (found + sides.node.hidden_gpus() >= wanted) {
-    verdicts.add(Status::unchecked, sides.host, counts + "; the rest are hidden from this check",
+  } else if (found + hidden >= wanted || more_may_hide) {
+    verdicts.add(Status::unchecked, sides.host,
+                 counts + (found + hidden >= wanted ? "; the rest are" : "; the rest may be") +
+                     " hidden from this check",
                  hidden_advice);
   } else {
     const bool may_be_partial = !sides.node.evidence.capture;
     verdicts.add(
         Status::fail, sides.host,
-        counts + absent_gpus(sides) +
+        counts +
+            (hidden > 0 ? fmt::format("; hiding explains only {}", hidden) : absent_gpus(sides)) +
             (may_be_partial ? "; the source may be a dump that shows only a job's GPUs" : ""),
         fmt::format("{}look for the GPU with 'lspci' and in 'dmesg'",
                     may_be_partial ? "run 'gputopo check' on the whole node; if it agrees, " : ""));
   }
+}
+
+bool is_other_vendor(const Device& device, const Side& expected) {
+  const auto differs = [&](const Device* other) {
+    return other->gpu->vendor != Vendor::unknown && other->gpu->vendor != device.gpu->vendor;
+  };
+  return device.gpu->vendor != Vendor::unknown && !expected.gpus.empty() &&
+         std::ranges::all_of(expected.gpus, differs);
 }
 
 // The last character tells steppings and variants apart, as in gfx940 and gfx942 or sm_100 and
@@ -116,7 +130,8 @@ bool is_other_generation(const Device& device, const Side& expected) {
 bool is_other_machine(const Comparison& sides) {
   return !sides.found.gpus.empty() &&
          std::ranges::all_of(sides.found.gpus, [&](const Device* device) {
-           return is_other_generation(*device, sides.expected);
+           return is_other_vendor(*device, sides.expected) ||
+                  is_other_generation(*device, sides.expected);
          });
 }
 
@@ -140,13 +155,22 @@ void expect_model_names(const Comparison& sides, Verdicts& verdicts) {
 }
 
 void expect_models(const Comparison& sides, Verdicts& verdicts) {
+  DeviceGroup odd = sides.found.gpus;
+  std::erase_if(odd,
+                [&](const Device* device) { return !is_other_vendor(*device, sides.expected); });
+  if (!odd.empty()) {
+    return verdicts.add(Status::fail, blame(odd),
+                        fmt::format("the vendor of {} is {}, where {} is expected", blame(odd).part,
+                                    name_of(odd.front()->gpu->vendor),
+                                    name_of(sides.expected.gpus.front()->gpu->vendor)),
+                        source_advice);
+  }
   const auto lacks_arch = [](const Device* device) { return device->gpu->arch.empty(); };
   if (sides.found.gpus.empty() || sides.expected.gpus.empty() ||
       std::ranges::any_of(sides.found.gpus, lacks_arch) ||
       std::ranges::any_of(sides.expected.gpus, lacks_arch)) {
     return verdicts.add(Status::unchecked, {}, "one of the sources does not name its GPUs");
   }
-  DeviceGroup odd;
   for (const Device* device : sides.found.gpus) {
     const auto same = [&](const Device* other) { return other->gpu->arch == device->gpu->arch; };
     if (std::ranges::none_of(sides.expected.gpus, same)) odd.push_back(device);

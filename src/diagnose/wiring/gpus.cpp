@@ -15,7 +15,26 @@ Blame blame_if_known(const Device* device) { return device ? blame(*device) : Bl
 
 std::string subject_of(const Device* device) { return device ? blame(*device).part : "a GPU"; }
 
-// A sandbox may pass the driver through, and show no PCI device at all.
+// The detail is a bus id, `KFD node 3` or `NVIDIA GPU 2 at ADDRESS: REASON`.
+Blame blame_lost_gpu(const Node& node, const Observation& seen) {
+  if (const Device* device = node.devices.at(seen.part)) return blame(*device);
+  constexpr std::string_view numbered = "NVIDIA GPU ";
+  const std::string name = printable(seen.detail.substr(0, seen.detail.find(": ")));
+  const auto index = name.starts_with(numbered)
+                         ? parse_int(split(std::string_view(name).substr(numbered.size()), ' ')[0])
+                         : std::nullopt;
+  // Its number stays free, unless MIG slices have taken it.
+  if (index && *index >= 0 && !node.topology.find_gpu(*index)) {
+    return {fmt::format("gpu{}", *index), fmt::format("GPU {}", *index), {*index}};
+  }
+  Blame blamed{name, index ? name : "GPU " + name, {}};
+  std::ranges::replace(blamed.key, ' ', '-');
+  std::erase(blamed.key, ',');
+  return blamed;
+}
+
+}  // namespace
+
 bool sees_pci_bus(const Node& node) {
   return std::ranges::any_of(node.devices.all(), [&](const Device& device) {
     const auto& address = node.topology.part(device.gpu->part).bus_id;
@@ -23,8 +42,6 @@ bool sees_pci_bus(const Node& node) {
            pci_id_at(node.evidence.capture->data().sysfs, *address).vendor != 0;
   });
 }
-
-}  // namespace
 
 void check_gpu_count(const Node& node, Verdicts& verdicts) {
   if (const int hidden = node.hidden_gpus(); hidden > 0) {
@@ -54,12 +71,8 @@ void check_gpu_count(const Node& node, Verdicts& verdicts) {
 
 void check_unreachable_gpus(const Node& node, Verdicts& verdicts) {
   for (const Observation* seen : node.observed(Sign::gpu_unreachable)) {
-    const std::string name = printable(seen->detail);
-    Blame blamed{name, "GPU " + name, {}};
-    std::ranges::replace(blamed.key, ' ', '-');
-    std::erase(blamed.key, ',');
-    if (const Device* device = node.devices.at(seen->part)) blamed = blame(*device);
-    verdicts.add(Status::fail, blamed, "the driver cannot reach a GPU that is there: " + name,
+    verdicts.add(Status::fail, blame_lost_gpu(node, *seen),
+                 "the driver cannot reach a GPU that is there: " + printable(seen->detail),
                  "see whether the driver is loaded, and look for Xid or amdgpu errors in 'dmesg'; "
                  "a GPU that fell off the bus needs a reboot");
   }

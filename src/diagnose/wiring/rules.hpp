@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "diagnose/failing_share.hpp"
 #include "diagnose/wiring/devices.hpp"
 #include "gputopo/check.hpp"
+#include "model/failing_share.hpp"
 
 /// The rules that need only a topology. docs/check-rules.md lists them.
 namespace gputopo::wiring {
@@ -85,6 +85,9 @@ void check_nic_nearness(const Node& node, Verdicts& verdicts);
 /// The driver's answer to a question that only NVML takes, for every GPU or not.
 enum class Question { link_states, link_errors, fabric, peer_access };
 bool driver_answered(const Node& node, Question question);
+
+/// A sandbox may pass the driver through, and show no PCI device at all.
+bool sees_pci_bus(const Node& node);
 
 /// Not a virtual interface, and not plain Ethernet, which often serves only to manage the node.
 bool is_cluster_port(const Nic& nic);

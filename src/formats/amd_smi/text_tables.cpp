@@ -162,6 +162,11 @@ class TableReader {
       for (int to = 0; to < size; ++to) cells(row, to) = found[to + 1];
       places.push_back(fmt::format("line {}, row {}", lines_[at]->number, label));
     }
+    if (const auto next = words(at + 1);
+        count_of(next) > size && is_row_label(next.front()) && !is_column_header(next) &&
+        std::ranges::count(report_.gpus, next.front(), &ListedGpu::label) == 0) {
+      fail(at + 1, column, "has more rows than columns, so its lines are cut");
+    }
     report_.add_table(column, cells, places);
   }
 

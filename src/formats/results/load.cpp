@@ -6,6 +6,7 @@
 #include "formats/paste.hpp"
 #include "formats/readers.hpp"
 #include "formats/results/measurement_json.hpp"
+#include "formats/results/printed_tools.hpp"
 #include "formats/results/reading.hpp"
 #include "formats/results/tools.hpp"
 #include "formats/source_file.hpp"
@@ -18,7 +19,7 @@ namespace {
 
 // Each reader takes normalised text, and throws InputError with the place and the mend.
 struct ResultFormat {
-  std::string_view name;
+  std::string name;
   std::function<bool(const SourceText& text)> matches;
   Measurement (*read)(std::string_view text);
 };
@@ -41,13 +42,8 @@ const std::vector<ResultFormat>& result_formats() {
   static const std::vector<ResultFormat> all{
       ResultFormat{"gputopo measure", looks_like_measurement, read_measurement_json},
       ResultFormat{"a CSV of pairs", looks_like_pair_csv, read_pair_csv},
-      ResultFormat{"nvbandwidth --json", looks_like_nvbandwidth_json, read_nvbandwidth_json},
-      ResultFormat{"nvbandwidth", looks_like_nvbandwidth, read_nvbandwidth},
-      ResultFormat{"p2pBandwidthLatencyTest", looks_like_p2p_test, read_p2p_test},
-      ResultFormat{"TransferBench p2p", looks_like_transferbench, read_transferbench},
-      ResultFormat{"rocm-bandwidth-test", looks_like_rocm_bandwidth_test, read_rocm_bandwidth_test},
-      ResultFormat{"nccl-tests or rccl-tests", looks_like_nccl_tests, read_nccl_tests},
-      ResultFormat{"osu_bw", looks_like_osu, read_osu},
+      ResultFormat{join(printed_tool_names(), "; "), looks_like_printed_results,
+                   read_printed_results},
       // These two stay last, since other formats hold tables of numbers too.
       ResultFormat{"", looks_like_topology, refuse_topology},
       ResultFormat{"a square matrix as CSV", looks_like_matrix_csv, read_square_csv},

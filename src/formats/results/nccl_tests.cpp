@@ -25,6 +25,7 @@ struct SizeRow {
   double algbw = 0;
   double busbw = 0;
   bool wrong = false;
+  bool cut = false;
 };
 
 struct NcclRun {
@@ -33,6 +34,7 @@ struct NcclRun {
   int nodes = 0;                     ///< Counted when the run ends.
   std::optional<bool> has_root;
   bool counts_wrong = true;  ///< Old versions print the largest rounding error there.
+  bool has_in_place = false;
   bool failed = false;
   std::vector<SizeRow> rows;
 };
@@ -58,6 +60,12 @@ bool starts_size_row(const PrintedLine& line) {
   return line.words.size() > 1 && parse_unsigned(line.words[0]) && parse_unsigned(line.words[1]);
 }
 
+// A time has decimals, unless it has five digits or more.
+bool looks_like_root(std::span<const std::string> rest) {
+  const auto number = parse_int(rest[0]);
+  return number && (rest.size() % 4 == 1 || (*number < 10'000 && contains(rest[1], ".")));
+}
+
 // size count type [redop] [root], then time, algbw, busbw and errors: out of place, and in place.
 std::optional<SizeRow> size_row(const PrintedLine& line, const NcclRun& run) {
   const auto& words = line.words;
@@ -66,7 +74,7 @@ std::optional<SizeRow> size_row(const PrintedLine& line, const NcclRun& run) {
   SizeRow row{static_cast<std::int64_t>(bytes), words[2]};
   std::size_t at = 3;
   if (!parse_double(words[at])) row.reduction = words[at++];
-  if (run.has_root.value_or(words[at] == "-1" || (words.size() - at) % 4 == 1)) {
+  if (words[at] == "-1" || run.has_root.value_or(looks_like_root(std::span(words).subspan(at)))) {
     row.root = parse_int(words[at++]);
   }
   if (words.size() < at + 4) return std::nullopt;
@@ -77,8 +85,11 @@ std::optional<SizeRow> size_row(const PrintedLine& line, const NcclRun& run) {
   row.microseconds = *time;
   row.algbw = *algbw;
   row.busbw = *busbw;
+  row.cut = run.has_in_place && words.size() < at + 8;
   for (const std::size_t errors : {at + 3, at + 7}) {
     if (errors >= words.size()) break;
+    // Decimals make it a rate, so the columns are not where they seem.
+    if (contains(words[errors], ".") && !contains(words[errors], "e")) return std::nullopt;
     const bool counted_wrong = run.counts_wrong && !contains(words[errors], "e-") &&
                                parse_double(words[errors]).value_or(0) >= 1;
     row.wrong = row.wrong || counted_wrong || words[errors].ends_with('*');
@@ -215,9 +226,16 @@ void read_nccl_header(const PrintedLine& line, NcclRun& run, Reading& result) {
   if (!run.rows.empty() && (opens || command || names_columns)) close_run(run, result);
   if (command) run.collective = named;
   if (names_columns) {
-    run.has_root = has(line.words, "root");
-    run.counts_wrong = line.has("wrong");
+    // A wrapped header comes in pieces.
+    if (has(line.words, "size")) run.has_root = has(line.words, "root");
+    if (line.has("error")) run.counts_wrong = false;
   }
+  if (line.has("out-of-place") || std::ranges::count(line.words, "busbw") > 1)
+    run.has_in_place = true;
+  note_failed_run(line,
+                  {"Test NCCL failure", "Test CUDA failure", "Test HIP failure", "Test failure",
+                   "Test timeout"},
+                  result);
   const auto first_word = [&](std::string_view mark) {
     const std::string rest = line.after(mark);
     return rest.substr(0, rest.find(' '));
@@ -250,8 +268,12 @@ Measurement read_nccl_tests(std::string_view text) {
     if (!starts_size_row(line)) {
       read_nccl_header(line, run, result);
     } else if (const auto row = size_row(line, run); !row) {
-      result.note("a row that is cut short or broken by other output is left out");
+      refuse_unbounded_figures(line);
+      result.note(Trouble::unread, "a row is cut short, wrapped or broken by other output");
     } else if (row->bytes > 0) {
+      if (row->cut)
+        result.note(Trouble::unread,
+                    "a row lacks its in-place columns, with their count of wrong data");
       run.rows.push_back(*row);
     } else {
       result.note("rows of 0 bytes are left out");

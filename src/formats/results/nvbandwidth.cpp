@@ -12,6 +12,8 @@
 namespace gputopo {
 namespace {
 
+constexpr std::string_view wrong_pattern = "Invalid value when checking the pattern";
+
 /// The test's name decides, since several titles have the wrong arrow or method. An excerpt may
 /// have only the title.
 struct NvTest {
@@ -148,7 +150,7 @@ void add_json_test(const JsonField& entry, const std::vector<End>& gpus, Reading
   NvTest test{entry["name"].text(), entry["bandwidth_description"].text_or_empty()};
   const std::string status = entry["status"].text_or_empty();
   if (status != "Passed" && status != "Waived" && !status.empty()) {
-    result.note(fmt::format("{} ended with the status {}", test.name, status));
+    result.note(Trouble::run_failed, fmt::format("{} ended with the status {}", test.name, status));
   }
   const JsonField matrix = entry["bandwidth_matrix"];
   MeasuredMatrix table{test.name};
@@ -179,7 +181,11 @@ void add_json_run(const JsonField& run, Reading& result) {
     if (!field) continue;
     result.software[name] = field.is_text() ? field.text() : std::to_string(field.integer());
   }
-  if (run["error"].is_text()) result.note("it reports: " + run["error"].text());
+  if (run["error"].is_text()) {
+    const std::string& error = run["error"].text();
+    result.note(contains(error, wrong_pattern) ? Trouble::wrong_data : Trouble::run_failed,
+                "it reports: " + error);
+  }
   std::vector<End> gpus;
   for (const JsonField& device : run["GPU Device list"].items()) {
     const std::string_view text = device.text();
@@ -251,14 +257,20 @@ Measurement read_nvbandwidth(std::string_view text) {
     if (line.words.size() == 2 && line.words[0] == "Running") {
       test.name = line.words[1].substr(0, line.words[1].find('.'));
     }
-    if (line.has("Invalid value when checking the pattern")) {
-      result.note(test.label() + " stopped, since a copy delivered wrong data");
+    if (line.has(wrong_pattern)) {
+      result.note(Trouble::wrong_data, test.label() + " stopped at a copy that failed its check");
     }
+    note_failed_run(line, {"in expression ", "ASSERT "}, result);
     if (!mentions_any(line.text, {"(GB/s)", "(ns)"})) continue;
     if (mentions_any(line.text, {"Read2", "Write2", "Total bandwidth"})) continue;
     test.title = line.text;
     const auto rest = std::span(lines).subspan(at + 1);
     if (auto table = read_numbered_table(rest, test.label(), test.square(), result)) {
+      if (!test.total() && table->columns.size() < gpus.size()) {
+        result.note(Trouble::unread,
+                    fmt::format("{}: the table at line {} lacks some of the listed GPUs",
+                                test.label(), line.number));
+      }
       add_nv_table(std::move(*table), test, gpus, result);
     }
     test = {};

@@ -47,7 +47,8 @@ Measurement read_osu(std::string_view text) {
     if (!in_table || !size || *size >> 62 != 0) continue;
     const auto value = line.words.size() > 1 ? parse_double(line.words[1]) : std::nullopt;
     if (!value) {
-      result.note("a row that is cut short is left out");
+      refuse_unbounded_figures(line);
+      result.note(Trouble::unread, "a row is cut short");
       continue;
     }
     const auto bytes = static_cast<std::int64_t>(*size);

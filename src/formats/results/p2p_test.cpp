@@ -104,6 +104,7 @@ Measurement read_p2p_test(std::string_view text) {
   for (std::size_t at = 0; at < lines.size(); ++at) {
     const PrintedLine& line = lines[at];
     const auto rest = std::span(lines).subspan(at + 1);
+    note_failed_run(line, {"Cuda failure"}, result);
     if (line.has("p2pBandwidthLatencyTest")) {
       read_p2p_command(line, run);
     } else if (line.has("pciBusID")) {

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "formats/paste.hpp"
@@ -45,23 +48,51 @@ std::vector<End> numbered_columns(const PrintedLine& line) {
   return columns;
 }
 
+// Tools print a table with fixed decimals, so a cut through the last column shows in every row.
+class DecimalsSeen {
+ public:
+  void add(std::span<const std::string> row) {
+    for (const std::string& word : row) {
+      if (const auto decimals = decimals_of(word))
+        (&word == &row.back() ? last_ : others_).insert(*decimals);
+    }
+  }
+  bool last_column_is_cut() const {
+    return others_.size() == 1 && !last_.empty() && *last_.rbegin() < *others_.begin();
+  }
+
+ private:
+  std::set<std::size_t> others_, last_;
+};
+
 // Stops where the row numbers start again. Steps over a few stray lines, such as warnings.
 std::map<int, std::vector<Cell>> numbered_rows(std::span<const PrintedLine> lines,
                                                std::size_t width) {
   std::map<int, std::vector<Cell>> rows;
+  DecimalsSeen decimals;
   int strays = 0;
   for (const PrintedLine& line : lines) {
     const auto index = parse_int(line.words[0]);
     const auto cells = printed_cells(std::span(line.words).subspan(1));
+    if (index && !cells) refuse_unbounded_figures(line);
     if (!index || !cells) {
       const bool title = mentions_any(line.text, {"GB/s", "(us)", "(ns)", "Inter-Device"});
       if (title || !numbered_columns(line).empty() || ++strays > 3) break;
       continue;
     }
     if (!rows.empty() && *index <= rows.rbegin()->first) break;
-    if (cells->size() == width) rows[*index] = *cells;
+    if (cells->size() == width) {
+      rows[*index] = *cells;
+      decimals.add(std::span(line.words).subspan(1));
+    }
     check_end_count(rows.size());
     strays = 0;
+  }
+  if (rows.size() > 1 && decimals.last_column_is_cut()) {
+    throw InputError(
+        fmt::format("line {}: the table's last column lacks digits, so its lines are cut or "
+                    "wrapped; give them whole",
+                    lines[0].number));
   }
   return rows;
 }
@@ -108,8 +139,10 @@ std::string PrintedLine::after(std::string_view piece) const {
 }
 
 std::vector<PrintedLine> printed_lines(std::string_view text) {
+  const std::vector<PastedLine> all = pasted_lines(text);
   std::vector<PrintedLine> lines;
-  for (const PastedLine& pasted : pasted_lines(text)) {
+  lines.reserve(all.size());
+  for (const PastedLine& pasted : all) {
     PrintedLine line{pasted.number};
     for (const std::string_view word : split_words(pasted.text)) {
       if (word != "|" && word != "│") line.words.emplace_back(word);
@@ -125,16 +158,42 @@ bool mentions_any(std::string_view text, std::initializer_list<std::string_view>
   return std::ranges::any_of(marks, [&](auto mark) { return contains(text, mark); });
 }
 
+void refuse_narrow_table(int line) {
+  throw InputError(
+      fmt::format("line {}: the table has more rows than columns, so its lines are cut or wrapped; "
+                  "give them whole",
+                  line));
+}
+
+void note_failed_run(const PrintedLine& line, std::initializer_list<std::string_view> marks,
+                     Reading& result) {
+  if (!mentions_any(line.text, marks)) return;
+  result.note(Trouble::run_failed,
+              fmt::format("line {} says {}", line.number, printable(line.text.substr(0, 200))));
+}
+
 std::optional<Cell> printed_cell(std::string_view word) {
   if (const auto value = parse_double(word)) {
     return *value != 0 ? Cell{Outcome::measured, value} : Cell{};
   }
   const std::string name = lower(word);
   if (name == "fail") return Cell{.outcome = Outcome::wrong_bytes, .detail = "validation failed"};
-  for (const std::string_view none : {"n/a", "pass", "-", "nan", "-nan", "inf"}) {
+  for (const std::string_view none : {"n/a", "pass", "-"}) {
     if (name == none) return Cell{};
   }
   return std::nullopt;
+}
+
+void refuse_unbounded_figures(const PrintedLine& line) {
+  for (const std::string& word : line.words) {
+    double value = 0;
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+    if (end != word.data() + word.size() || (error == std::errc{} && std::isfinite(value)))
+      continue;
+    throw InputError(
+        fmt::format("line {} has the figure {}, which cannot be right; mend or remove it",
+                    line.number, in_quotes(word)));
+  }
 }
 
 std::optional<std::vector<Cell>> printed_cells(std::span<const std::string> words) {
@@ -155,9 +214,11 @@ std::optional<MeasuredMatrix> read_numbered_table(std::span<const PrintedLine> l
   std::map<int, std::vector<Cell>> rows;
   if (!table.columns.empty()) rows = numbered_rows(lines.subspan(1), table.columns.size());
   if (rows.empty()) {
-    result.note(fmt::format("{}: the table has no whole row, and is left out", name));
+    result.note(Trouble::unread, fmt::format("{}: the table has no whole row", name));
     return std::nullopt;
   }
+  if (square && rows.rbegin()->first > table.columns.back().index)
+    refuse_narrow_table(lines[0].number);
   table.rows = table.columns;
   if (!square) table.rows.assign(1, End{rows.begin()->first});
   result.count_table();
@@ -169,7 +230,8 @@ std::optional<MeasuredMatrix> read_numbered_table(std::span<const PrintedLine> l
     table.cells.back().resize(table.columns.size(), Cell{.detail = "cut off in the file"});
   }
   if (!lost.empty()) {
-    result.note(fmt::format("{}: the table at line {} is cut short, and lacks row {}", name,
+    result.note(Trouble::unread,
+                fmt::format("{}: the table at line {} is cut short, and lacks row {}", name,
                             lines[0].number, range_list(lost)));
   }
   return table;

@@ -27,6 +27,14 @@ struct PrintedLine {
 std::vector<PrintedLine> printed_lines(std::string_view text);
 bool mentions_any(std::string_view text, std::initializer_list<std::string_view> marks);
 
+/// Throws InputError for a table whose header lacks some of its rows' devices.
+[[noreturn]] void refuse_narrow_table(int line);
+/// Throws InputError if a word of a row is a number that overflows or is not finite.
+void refuse_unbounded_figures(const PrintedLine& line);
+/// Notes a line that holds one of the words by which a tool says that it gave up.
+void note_failed_run(const PrintedLine& line, std::initializer_list<std::string_view> marks,
+                     Reading& result);
+
 /// A figure, `N/A`, `PASS` or `FAIL`; nothing for another word. Tools print 0 for "not run".
 std::optional<Cell> printed_cell(std::string_view word);
 /// Nothing unless every word is a cell.

@@ -104,4 +104,12 @@ void Reading::note(const std::string& text) {
   notes.push_back(notes.size() < most_result_notes ? text : "further notes are left out");
 }
 
+void Reading::note(Trouble trouble, std::string_view text) {
+  if (std::ranges::any_of(notes,
+                          [&](const std::string& each) { return tells_of(trouble, each); })) {
+    return note(trouble_note(trouble, text));
+  }
+  notes.push_back(trouble_note(trouble, text));
+}
+
 }  // namespace gputopo

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "gputopo/measurement.hpp"
+#include "model/result_troubles.hpp"
 #include "util/allowance.hpp"
 
 /// The bounds that the results of every tool keep to.
@@ -31,6 +32,8 @@ class Reading : public Measurement {
   void count_cells(std::size_t rows, std::size_t columns);
   /// Leaves out a repeat, and all but the first hundred.
   void note(const std::string& text);
+  /// The first of each kind is always kept.
+  void note(Trouble trouble, std::string_view text);
 
  private:
   Allowance tables_{1 << 14, "tables and sweeps; split the file"};

@@ -38,6 +38,8 @@ std::vector<std::vector<Cell>> bench_rows(std::span<const PrintedLine> lines,
     if (!device || line.words.size() < 3 || line.words[2].starts_with('<')) continue;
     const auto cells = printed_cells(std::span(line.words).subspan(line.words[2] == "->" ? 3 : 2));
     const std::size_t row = std::ranges::find(devices, *device) - devices.begin();
+    if (!cells) refuse_unbounded_figures(line);
+    if (row == rows.size() && cells) refuse_narrow_table(line.number);
     if (row == rows.size() || !rows[row].empty()) continue;
     if (cells && cells->size() == devices.size()) rows[row] = *cells;
   }
@@ -63,7 +65,8 @@ void add_bench_table(std::span<const PrintedLine> lines, std::optional<std::int6
   if (!devices.empty()) table.cells = bench_rows(lines.subspan(header - near.begin() + 1), devices);
   const auto lost = std::ranges::count_if(table.cells, [](auto& row) { return row.empty(); });
   if (lost > 0 || devices.empty()) {
-    result.note(fmt::format("{}: the table at line {} is cut short, and lacks {}", table.name,
+    result.note(Trouble::unread,
+                fmt::format("{}: the table at line {} is cut short, and lacks {}", table.name,
                             title.number, devices.empty() ? "its header" : counted(lost, "row")));
   }
   std::vector<EndKind> kinds;
@@ -105,7 +108,7 @@ Measurement read_transferbench(std::string_view text) {
     } else if (line.has("copy peak bandwidth")) {
       add_bench_table(std::span(lines).subspan(at), bytes, result);
     } else if (mentions_any(line.text, {"Unexpected mismatch", "Unexpected output mismatch"})) {
-      result.note("the run stopped, since a copy delivered wrong data");
+      result.note(Trouble::wrong_data, "the run stopped at a copy that failed its check");
     }
   }
   return finished(std::move(result), "the output of 'TransferBench p2p', with its tables' titles");

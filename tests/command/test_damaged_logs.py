@@ -1,0 +1,129 @@
+"""Logs that are wrapped, cut, joined or of a run that went wrong never pass for sound ones."""
+
+import itertools
+
+import large_inputs as large
+import pytest
+
+TOOLS = ["osu_bw.txt", "all_reduce.txt", "nvbandwidth.txt", "nvbandwidth.json", "p2p.txt"]
+TOOLS += ["rocm.txt", "transferbench.txt"]
+HEADER = """\
+# Collective test starting: all_reduce_perf
+#                                                              out-of-place                       in-place
+#       size         count      type   redop    root     time   algbw   busbw #wrong     time   algbw   busbw #wrong
+"""  # noqa: E501
+ROW = "{:12} {:13}     float     sum      -1 {:8.1f}  200.00  350.00      0 {:8.1f}  200.00  350.00      0\n"  # noqa: E501
+ALL_REDUCE = HEADER + "".join(
+    ROW.format(size, size // 4, size / 2e5, size / 2e5) for size in (2**28, 2**29, 2**30)
+)
+
+
+@pytest.fixture
+def sample(fixtures):
+    return lambda name: (fixtures / "results" / name).read_text()
+
+
+@pytest.fixture
+def verdicts(gputopo):
+    def by_id(text, *flags, status=0):
+        found = gputopo.json("check", *(flags or ["--measured"]), "-", stdin=text, status=status)
+        return {finding["id"]: finding["status"] for finding in found["findings"]}
+
+    return by_id
+
+
+def figures(gputopo, text):
+    report = gputopo.json("report", "-", stdin=text)
+    tables = [matrix["measured"] for matrix in report["matrices"]]
+    return sorted(
+        map(repr, tables + [each["values"] for each in report["series"] + report["totals"]])
+    )
+
+
+def wrapped(text, width):
+    lines = text.splitlines()
+    return "".join(
+        line[at : at + width] + "\n" for line in lines for at in range(0, len(line), width)
+    )
+
+
+def cut(text, width):
+    return "".join(line[:width] + "\n" for line in text.splitlines())
+
+
+@pytest.mark.parametrize(("first", "second"), itertools.permutations(TOOLS, 2))
+def test_a_log_of_two_tools_gives_the_figures_of_both(gputopo, sample, first, second):
+    apart = sorted(figures(gputopo, sample(first)) + figures(gputopo, sample(second)))
+    assert figures(gputopo, sample(first) + sample(second)) == apart
+
+
+def test_a_topology_does_not_hide_the_results_in_its_file(verdicts):
+    failed = ALL_REDUCE + "# Out of bounds values : 12 FAILED\n"
+    found = verdicts(large.nvidia_smi(8) + failed, "--all", status=1)
+    assert found["link-count"] == "pass" and found["wrong-bytes:all-reduce-8-ranks"] == "fail"
+
+
+@pytest.mark.parametrize("damage", [wrapped, cut])
+def test_narrow_nccl_rows_give_their_own_figures_or_none(gputopo, damage):
+    for width in range(60, 120, 2):
+        done = gputopo("report", "-", "--json", stdin=damage(ALL_REDUCE, width), status=(0, 2))
+        if done.returncode == 0:
+            assert '"values": [350, 350, 350]' in done.stdout, width
+            assert '"wrong_bytes": false' in done.stdout, width
+
+
+def test_rows_without_their_last_columns_are_not_taken_for_whole(verdicts):
+    assert "measured-unread" not in verdicts(ALL_REDUCE)
+    assert verdicts(cut(ALL_REDUCE, 90))["measured-unread"] == "unchecked"
+
+
+@pytest.mark.parametrize("name", ["nvbandwidth", "p2p_test", "rocm_bandwidth_test", "rocm_smi"])
+def test_a_table_without_its_last_columns_is_no_smaller_machine(gputopo, name):
+    def without_two_columns(line):
+        words = line.split()
+        return " ".join(words[:-2]) if len(words) >= 10 else line
+
+    text = "\n".join(map(without_two_columns, getattr(large, name)(10).splitlines())) + "\n"
+    assert "more rows than columns" in gputopo.refusal("check", "-", stdin=text)
+
+
+def test_a_cut_through_the_last_column_gives_no_slow_figure(gputopo):
+    text = "P2P=Enabled Bandwidth (P2P Writes) Matrix (GB/s)\n   D\\D 0 1\n"
+    text += "     0 900.25 270.50\n     1 270.25 900.50\n"
+    assert "lacks digits" in gputopo.refusal("report", "-", stdin=text.replace("0.50\n", "\n"))
+    assert figures(gputopo, text) == ["[[900.25, 270.5], [270.25, 900.5]]"]
+
+
+def test_transferbench_without_its_last_device_is_refused(gputopo):
+    text = large.transferbench(3).replace("GPU 02\n", "\n")
+    assert "more rows than columns" in gputopo.refusal("report", "-", stdin=text)
+
+
+@pytest.mark.parametrize("number", ["1e999", "nan", "-inf"])
+def test_a_figure_that_is_not_finite_is_refused(gputopo, sample, number):
+    for text, old in (sample("nvbandwidth.txt"), "310.00"), (ALL_REDUCE, "350.00"):
+        assert number in gputopo.refusal("report", "-", stdin=text.replace(old, number, 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "last_words", "id", "status"),
+    [
+        ("all_reduce.txt", "n1: Test NCCL failure common.cu:1005", "measured-error", "warn"),
+        ("p2p.txt", "Cuda failure p2pBandwidthLatencyTest.cu:189", "measured-error", "warn"),
+        (
+            "nvbandwidth.txt",
+            "Invalid value when checking the pattern",
+            "measured-wrong-bytes",
+            "fail",
+        ),
+        ("transferbench.txt", "Unexpected mismatch at index 0", "measured-wrong-bytes", "fail"),
+    ],
+)
+def test_a_run_that_gave_up_does_not_pass(verdicts, sample, name, last_words, id, status):
+    assert id not in verdicts(sample(name), status=(0, 1))
+    assert verdicts(f"{sample(name)}{last_words}\n", status=(0, 1))[id] == status
+
+
+def test_a_result_beside_its_node_says_what_was_not_read(gputopo):
+    text = gputopo("check", "dgx-a100", "--measured", "-", stdin=cut(ALL_REDUCE, 90)).stdout
+    assert "UNCHECKED  not read: a row lacks" in text and "UNCHECKED  on dgx-a100: " in text
