@@ -24,8 +24,8 @@ struct JobChoice {
   std::vector<std::string> warnings;
 };
 
-/// select_gpus among the GPUs that the masks allow, all of one vendor, and idle ones if there are
-/// enough. A count of 0 shares all of them out among the groups.
+/// select_gpus among the GPUs that the masks allow, all of one vendor, and, if there are enough,
+/// idle ones with a sound fabric. A count of 0 shares all of them out among the groups.
 JobChoice choose_for_job(const Topology& topology, SelectRequest request, const JobScope& scope);
 
 /// The GPUs on one node that a launcher's own flags ask for, if they tell. Throws InputError if

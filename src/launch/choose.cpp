@@ -2,6 +2,7 @@
 
 #include "gputopo/error.hpp"
 #include "gputopo/job.hpp"
+#include "gputopo/measured_topology.hpp"
 #include "plan/measured/sound_selection.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
@@ -29,16 +30,46 @@ void keep_one_vendor(const Topology& topology, const SelectRequest& request, std
                   amd ? "AMD" : "NVIDIA"));
 }
 
-// A busy GPU is taken only where the idle ones are too few, and then all of those are.
-void prefer_idle(const Topology& topology, SelectRequest& request) {
-  std::vector<int> idle;
+// Others are taken only where the wanted ones are too few, and then all of those are.
+template <typename Wanted>
+void prefer(SelectRequest& request, Wanted is_wanted) {
+  std::vector<int> wanted;
   for (const int index : *request.allowed) {
-    if (!topology.gpu(index).busy || has(request.require, index)) idle.push_back(index);
+    if (is_wanted(index) || has(request.require, index)) wanted.push_back(index);
   }
-  if (count_of(idle) >= std::int64_t{request.count} * request.groups) {
-    request.allowed = idle;
-  } else if (idle.size() < request.allowed->size()) {
-    request.require.insert(request.require.end(), idle.begin(), idle.end());
+  if (count_of(wanted) >= std::int64_t{request.count} * request.groups) {
+    request.allowed = wanted;
+  } else if (wanted.size() < request.allowed->size()) {
+    request.require.insert(request.require.end(), wanted.begin(), wanted.end());
+  }
+}
+
+bool shows_sign(const Topology& topology, int index, Sign sign) {
+  return std::ranges::any_of(topology.description().observations, [&](const Observation& seen) {
+    return seen.sign == sign && seen.part == topology.gpu(index).part;
+  });
+}
+
+// CUDA does not start on a GPU that has not joined its fabric.
+void prefer_fit_gpus(const Topology& topology, SelectRequest& request) {
+  prefer(request, [&](int gpu) { return !shows_sign(topology, gpu, Sign::fabric_not_ready); });
+  prefer(request, [&](int gpu) { return !topology.gpu(gpu).busy; });
+  prefer(request, [&](int gpu) { return !shows_sign(topology, gpu, Sign::fabric_degraded); });
+}
+
+void warn_of_fabric(const Topology& topology, JobChoice& choice) {
+  for (const auto& [sign, state] :
+       {std::pair(Sign::fabric_not_ready, "not ready"), {Sign::fabric_degraded, "degraded"}}) {
+    std::vector<int> gpus;
+    for (const Group& group : choice.selection.groups) {
+      for (const int gpu : group.gpus) {
+        if (shows_sign(topology, gpu, sign)) gpus.push_back(gpu);
+      }
+    }
+    if (gpus.empty()) continue;
+    choice.warnings.push_back(
+        fmt::format("the NVSwitch fabric of GPU {} is {}; see 'gputopo check'",
+                    range_list(sorted_unique(gpus)), state));
   }
 }
 
@@ -64,9 +95,14 @@ void warn_of_doubts(const Topology& topology, JobChoice& choice) {
   for (const std::string& fault : fault_warnings(topology, choice.selection.groups)) {
     choice.warnings.push_back("the choice holds a faulty pair: " + fault);
   }
+  for (const std::string& doubt : doubt_warnings(topology, choice.selection.groups)) {
+    choice.warnings.push_back(doubt);
+  }
   if (assumed) {
-    choice.warnings.emplace_back(
-        "some links of this choice are assumed or unknown; the notes of 'gputopo show' say which");
+    choice.warnings.emplace_back(is_measured(topology)
+                                     ? "some rates of this choice are assumed, and not measured"
+                                     : "some links of this choice are assumed or unknown; the "
+                                       "notes of 'gputopo show' say which");
   }
 }
 
@@ -92,7 +128,7 @@ JobChoice choose_for_job(const Topology& topology, SelectRequest request, const 
   keep_one_vendor(topology, request, gpus, choice.warnings);
   if (request.count == 0) request.count = std::max(1, count_of(gpus) / std::max(1, request.groups));
   request.allowed = gpus;
-  prefer_idle(topology, request);
+  prefer_fit_gpus(topology, request);
   try {
     choice.selection = select_sound_gpus(topology, request);
   } catch (const Unavailable& error) {
@@ -100,6 +136,7 @@ JobChoice choose_for_job(const Topology& topology, SelectRequest request, const 
     if (!scope.one_host || topology.hosts().size() == 1) throw;
     throw Unavailable(fmt::format("{} on one host", error.what()));
   }
+  warn_of_fabric(topology, choice);
   warn_of_doubts(topology, choice);
   return choice;
 }

@@ -78,7 +78,11 @@ std::string comparison_text(const Topology& topology, const Selection& selection
   const int size = count_of(selection.groups.front().gpus);
   const int total = size * count_of(selection.groups);
   if (size == count_of(selection.candidates)) return "there is no other choice";
-  if (selection.all_equal) return "all choices are equal";
+  if (selection.all_equal) {
+    return selection.candidates.size() == topology.gpus().size()
+               ? "all choices are equal"
+               : "all choices among GPUs " + range_list(selection.candidates) + " are equal";
+  }
   std::vector<Group> plain;
   for (auto first = selection.candidates.begin(); count_of(plain) * size < total; first += size) {
     plain.push_back({{first, first + size}});

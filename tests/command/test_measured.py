@@ -85,3 +85,26 @@ def test_results_of_another_machine_or_of_none_are_refused(gputopo, results):
     path = results(lambda a, b: 250, size=4)
     assert "8 GPUs and the results have 4" in gputopo.refusal("route", *A100, "--measured", path)
     assert "holds no topology" in gputopo.refusal("show", "-t", path)
+
+
+@pytest.mark.parametrize("gbps", [140, 200])
+def test_a_pair_that_is_slower_than_its_links_is_avoided_or_named(gputopo, results, gbps):
+    words = (*A100, "--measured", results(lambda a, b: gbps if {a, b} == {0, 1} else 250))
+    assert gputopo("select", "-n", 2, *words).stdout == "0,2\n"
+    forced = gputopo("select", "-n", 2, "--require", "0,1", *words)
+    assert f"between GPUs 0 and 1, a copy gave only {gbps} GB/s" in forced.stderr
+
+
+def test_a_slow_pair_is_kept_where_every_other_choice_is_slower(gputopo, results):
+    def rate(a, b):
+        return 100 if max(a, b) > 2 else 200 if {a, b} == {0, 1} else 250
+
+    assert gputopo("select", "-n", 3, *A100, "--measured", results(rate)).stdout == "0,1,2\n"
+
+
+@pytest.mark.parametrize("objective", ["ring", "mean", "min"])
+def test_a_gpu_without_figures_is_avoided_or_named(gputopo, results, objective):
+    path = results(lambda a, b: None if 0 in (a, b) else 250)
+    words = (*A100, "--measured", path, "--objective", objective)
+    assert gputopo("select", "-n", 2, *words).stdout == "1,2\n"
+    assert "no figure for GPU 0" in gputopo("select", "-n", 8, *words).stderr

@@ -108,3 +108,17 @@ def test_exit_status(gputopo, fixtures, tmp_path):
     gputopo(*start, "sh", "-c", "exit 42", status=42)
     assert "cannot run" in gputopo.refusal(*start, tmp_path / "absent", status=127)
     assert "cannot run" in gputopo.refusal(*start, fixtures / "own-machine.json", status=126)
+
+
+@pytest.mark.parametrize("source", [(), ("-t", "live.json")])
+def test_gpus_with_a_sound_fabric_come_first(gputopo, nvml, tmp_path, source):
+    if source:  # as the machine was while it was well
+        source = ("-t", tmp_path / source[1])
+        gputopo("export", "--format", "json", "-o", source[1], env=nvml("nvswitch"))
+
+    def run(count):
+        return gputopo("run", *source, "-n", count, "--dry-run", "app", env=nvml("fabric-trouble"))
+
+    assert f"{CUDA}=0,1,3,4,5,7 " in run(6).stdout and "warning" not in run(6).stderr
+    assert "fabric of GPU 6 is degraded" in run(7).stderr and "GPU 2" not in run(7).stderr
+    assert "fabric of GPU 2 is not ready" in run(8).stderr

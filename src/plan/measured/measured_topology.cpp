@@ -2,8 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <set>
+#include <tuple>
+
 #include "gputopo/error.hpp"
 #include "gputopo/matrix.hpp"
+#include "model/failing_share.hpp"
 #include "plan/measured/pair_figures.hpp"
 #include "util/collections.hpp"
 #include "util/sizes.hpp"
@@ -75,7 +79,7 @@ class RateFitter {
     for (const auto& [parts, gbps] : device_rates(false)) {
       if (parts.first == parts.second) set_internal(parts.first, gbps);
     }
-    record_faults(Topology(machine_));
+    record_flaws(Topology(machine_));
     return std::move(machine_);
   }
 
@@ -100,7 +104,7 @@ class RateFitter {
         machine_.parts[gpu.part].uplink = Rate{std::max(dead_rate, *slowest_ / 2), Origin::assumed};
       }
     }
-    record_faults(std::nullopt);
+    record_flaws(std::nullopt);
     return std::move(machine_);
   }
 
@@ -193,31 +197,46 @@ class RateFitter {
   }
 
   // No link's rate can show that one pair alone is slow, and a ring prefers any GPU link to PCIe.
-  std::string unexplained_slowness(const Topology& fitted, const Gpu& from, const Gpu& to,
-                                   const PairFigure& found) const {
+  static std::optional<Flaw> unexplained_slowness(const Topology& fitted, const Gpu& from,
+                                                  const Gpu& to, const PairFigure& found) {
     const Route route = found.path.on_fabric() ? fitted.copy_route(from, to)
                                                : fitted.host_route(from.part, to.part);
     const double by_links = route.peak.value_or(Rate{}).gbps;
     const double by_host = fitted.host_route(from.part, to.part).peak.value_or(Rate{}).gbps;
     const bool under_pcie = route.kind == PathKind::direct && *found.gbps < by_host / 4;
-    if (*found.gbps >= by_links / 2 && !under_pcie) return "";
-    return fmt::format("a copy gave only {} GB/s", figure(*found.gbps));
+    // Healthy paths through a CPU differ more than those through a switch.
+    const bool fails = route.kind == PathKind::switched ? *found.gbps <= failing_share * by_links
+                                                        : *found.gbps < by_links / 2;
+    if (fails || under_pcie) return Flaw::faulty_pair;
+    return *found.gbps < near_share * by_links ? std::optional(Flaw::slow_pair) : std::nullopt;
   }
 
-  void record_faults(const std::optional<Topology>& fitted) {
-    std::map<std::pair<int, int>, std::string> faults;
+  void record_flaws(const std::optional<Topology>& fitted) {
+    // By pair, its worse direction. A copy that went wrong has no rate, and so comes first.
+    std::map<std::pair<int, int>, std::tuple<Flaw, std::optional<double>, std::string>> worst;
+    std::set<PartId> measured;
     for (const auto& [pair, found] : figures_) {
-      const auto either_way = std::minmax(pair.first, pair.second);
-      if (!found.gbps) {
-        faults[either_way] = found.fault;
-      } else if (fitted) {
-        const std::string slow =
-            unexplained_slowness(*fitted, fitted->gpu(pair.first), fitted->gpu(pair.second), found);
-        if (!slow.empty()) faults.emplace(either_way, slow);
+      measured.insert({wired_.gpu(pair.first).part, wired_.gpu(pair.second).part});
+      std::optional flaw = Flaw::faulty_pair;
+      if (found.gbps) {
+        flaw = fitted ? unexplained_slowness(*fitted, fitted->gpu(pair.first),
+                                             fitted->gpu(pair.second), found)
+                      : std::nullopt;
       }
+      if (!flaw) continue;
+      const std::tuple seen(*flaw, found.gbps, found.fault);
+      auto& kept = worst.try_emplace(std::minmax(pair.first, pair.second), seen).first->second;
+      kept = std::min(kept, seen);
     }
-    for (const auto& [pair, fault] : faults) {
-      record_faulty_pair(wired_.gpu(pair.first), wired_.gpu(pair.second), fault, machine_);
+    for (const auto& [pair, seen] : worst) {
+      const auto& [flaw, gbps, fault] = seen;
+      const std::string what = gbps ? "a copy gave only " + figure(*gbps) + " GB/s" : fault;
+      record_flaw(flaw, wired_.gpu(pair.first), wired_.gpu(pair.second),
+                  fmt::format("between GPUs {} and {}, {}", pair.first, pair.second, what),
+                  machine_);
+    }
+    for (const Gpu& gpu : wired_.gpus()) {
+      if (measured.insert(gpu.part).second) record_flaw(Flaw::unmeasured, gpu, gpu, "", machine_);
     }
   }
 

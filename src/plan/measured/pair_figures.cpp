@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <tuple>
 
 #include "gputopo/error.hpp"
@@ -12,7 +13,9 @@
 namespace gputopo {
 namespace {
 
-constexpr std::string_view fault_mark = "measured: ";
+std::string_view mark_of(Flaw flaw) {
+  return std::array{"measured: ", "measured slow: ", "not measured: "}.at(static_cast<int>(flaw));
+}
 
 bool is_between_gpus(const MeasuredMatrix& matrix) {
   return stands_for_gpu(matrix.rows.at(0), matrix.row_kind) &&
@@ -102,22 +105,24 @@ PairFigures pair_figures(const Measurement& measurement, const MeasuredMatrix& m
 }
 
 // It is kept as an observation, so that it outlives a change to the machine's description.
-void record_faulty_pair(const Gpu& a, const Gpu& b, const std::string& fault, Machine& machine) {
-  const std::string text = fmt::format("between GPUs {} and {}, {}", a.index, b.index, fault);
+void record_flaw(Flaw flaw, const Gpu& a, const Gpu& b, const std::string& sentence,
+                 Machine& machine) {
   machine.observations.push_back(
-      {Sign::link_errors, a.part, b.part, 1, std::string(fault_mark) + text});
+      {Sign::link_errors, a.part, b.part, 1, std::string(mark_of(flaw)) + sentence});
 }
 
-std::vector<FaultyPair> faulty_pairs(const Topology& topology) {
-  std::vector<FaultyPair> pairs;
+std::vector<FlawedPair> flawed_pairs(const Topology& topology, Flaw flaw) {
+  const std::string_view mark = mark_of(flaw);
+  std::vector<FlawedPair> pairs;
   if (!is_measured(topology)) return pairs;
   std::multimap<PartId, int> gpus;
   for (const Gpu& gpu : topology.gpus()) gpus.emplace(gpu.part, gpu.index);
   for (const Observation& seen : topology.description().observations) {
-    if (!seen.part || !seen.other || !seen.detail.starts_with(fault_mark)) continue;
+    if (!seen.part || !seen.other || !seen.detail.starts_with(mark)) continue;
     for (auto [a, last_a] = gpus.equal_range(*seen.part); a != last_a; ++a) {
       for (auto [b, last_b] = gpus.equal_range(*seen.other); b != last_b; ++b) {
-        if (a != b) pairs.push_back({a->second, b->second, seen.detail.substr(fault_mark.size())});
+        if ((a == b) != (flaw == Flaw::unmeasured)) continue;
+        pairs.push_back({a->second, b->second, seen.detail.substr(mark.size())});
       }
     }
   }
