@@ -202,8 +202,10 @@ std::string format_failure_cost(const FailureCost& cost) {
   if (!cost.peak_after) return fmt::format("{}: no ring is left of {} GB/s\n", lead, before);
   const std::string after = figure(*cost.peak_after);
   if (after == before) return fmt::format("{}: the {} stays at {} GB/s\n", lead, name, before);
-  return fmt::format("{}: the {} goes from {} to {} GB/s ({:+.1f}%)\n", lead, name, before, after,
-                     100 * (*cost.peak_after / *cost.peak_before - 1));
+  const double change = *cost.peak_after / *cost.peak_before - 1;
+  return fmt::format(
+      "{}: the {} goes from {} to {} GB/s ({:+.1f}%){}\n", lead, name, before, after, 100 * change,
+      change > 0 ? ", since the rings now take paths that they kept off before" : "");
 }
 
 Json to_json(const FailureCost& cost) {

@@ -74,6 +74,9 @@ class Report {
     if (const int alone = before - 2 * count_of(all_); alone > 0) {
       warnings_.push_back(fmt::format("{} of {} matrices are in one file only", alone, before));
     }
+    if (all_.empty())
+      warnings_.emplace_back(
+          "only matrices get a change in percent; sweeps and totals are drawn together");
   }
 
   std::string title(const Matrices& drawn) const {

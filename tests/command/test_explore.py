@@ -144,3 +144,13 @@ def test_standard_input_and_a_path_with_colons_can_be_added(gputopo, tmp_path):
 )
 def test_a_bad_request_is_refused_with_its_mend(gputopo, flags, message):
     assert message in gputopo.refusal("explore", "-t", "dgx-h100", *flags.split())
+
+
+def test_a_nic_speed_that_no_gpu_gets_is_warned_of(gputopo):
+    done = gputopo("explore", "-t", "dgx-h100", "--nodes", 2, "--nic-speed", 100)
+    assert "--nic-speed is used only for others" in done.stderr
+
+
+def test_predictions_across_vendors_say_that_no_library_spans_them(gputopo):
+    assert "two vendors" in gputopo("explore", "-t", "dgx-h100", "--add", "mi300x:1").stdout
+    assert "two vendors" not in gputopo("explore", "-t", "dgx-h100", "--add", "dgx-a100:1").stdout

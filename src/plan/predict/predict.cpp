@@ -90,6 +90,13 @@ ClusterCosts cluster_costs(const Cluster& cluster, const ClusterRings& rings) {
   return costs;
 }
 
+bool has_vendor(const Cluster& cluster, Vendor vendor) {
+  return std::ranges::any_of(cluster.kinds(), [&](const NodeKind& kind) {
+    return std::ranges::any_of(kind.gpus,
+                               [&](int gpu) { return kind.topology.gpu(gpu).vendor == vendor; });
+  });
+}
+
 std::vector<Curve> curves_of(const ClusterCosts& costs) {
   using enum Collective;
   using enum Algorithm;
@@ -151,6 +158,11 @@ CollectiveModel::CollectiveModel(const Cluster& cluster, const ClusterRings& rin
   if (limit && !limit->compared) {
     data->notes.push_back("The predictions rest on the efficiency of " + std::string(limit->name) +
                           ", which was not compared with a measured collective");
+  }
+  if (has_vendor(cluster, Vendor::nvidia) && has_vendor(cluster, Vendor::amd)) {
+    data->notes.emplace_back(
+        "NCCL's and RCCL's ranks cannot form one job, so neither reaches these predictions on GPUs "
+        "of two vendors");
   }
 }
 
