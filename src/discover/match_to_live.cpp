@@ -3,6 +3,7 @@
 #include "gputopo/discover.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/gpu_models.hpp"
+#include "model/verbs.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
 
@@ -72,23 +73,28 @@ bool is_fabric_trouble(const Observation& seen) {
   return seen.sign == Sign::fabric_not_ready || seen.sign == Sign::fabric_degraded;
 }
 
-bool is_rdma_port(const Nic& nic) {
-  return nic.kind == NicKind::infiniband || nic.kind == NicKind::roce;
+// NCCL joins the names of the devices that it merges.
+std::string members_that_are_here(std::string_view name, const Topology& live) {
+  std::vector<std::string> members;
+  for (const std::string_view member : split(name, '+')) {
+    if (std::ranges::count(live.nics(), member, &Nic::name) > 0) members.emplace_back(member);
+  }
+  return join(members, "+");
 }
 
 // A source may lack the ports' names, or give another node's. A job must get those that are here.
 void match_rdma_ports(Machine& machine, int host, const Topology& live) {
   std::vector<const Nic*> free;
   for (const Nic& nic : live.nics()) {
-    if (is_rdma_port(nic)) free.push_back(&nic);
+    if (speaks_verbs(nic.kind)) free.push_back(&nic);
   }
   if (free.empty()) return;  // a container may show none
   std::vector<Nic*> unmatched;
   for (Nic& nic : machine.nics) {
-    if (is_rdma_port(nic) && machine.parts[nic.part].host == host) unmatched.push_back(&nic);
+    if (speaks_verbs(nic.kind) && machine.parts[nic.part].host == host) unmatched.push_back(&nic);
   }
   const auto same_name = [](const Nic& nic, const Nic& here) {
-    return split(nic.name, '+').front() == here.name;
+    return has(split(nic.name, '+'), here.name);
   };
   const auto same_card = [&](const Nic& nic, const Nic& here) {
     const auto& address = machine.parts[nic.part].bus_id;
@@ -100,7 +106,7 @@ void match_rdma_ports(Machine& machine, int host, const Topology& live) {
         return (!card || same_card(*nic, *here)) && (!name || same_name(*nic, *here));
       });
       if (found == free.end()) return false;
-      if (!name) nic->name = (*found)->name;
+      nic->name = name ? members_that_are_here(nic->name, live) : (*found)->name;
       nic->port = (*found)->port;
       nic->state = (*found)->state;
       free.erase(found);

@@ -57,6 +57,14 @@ void prefer_fit_gpus(const Topology& topology, SelectRequest& request) {
   prefer(request, [&](int gpu) { return !shows_sign(topology, gpu, Sign::fabric_degraded); });
 }
 
+void warn_of_gpus_left_out(const Topology& topology, std::vector<int> offered, JobChoice& choice) {
+  std::erase_if(offered, [&](int gpu) { return has(choice.selection.candidates, gpu); });
+  if (offered.empty()) return;
+  choice.warnings.push_back(fmt::format("the choice is made without GPU {}: {}",
+                                        range_list(offered),
+                                        why_left_out(topology, offered.front())));
+}
+
 void warn_of_fabric(const Topology& topology, JobChoice& choice) {
   for (const auto& [sign, state] :
        {std::pair(Sign::fabric_not_ready, "not ready"), {Sign::fabric_degraded, "degraded"}}) {
@@ -136,6 +144,7 @@ JobChoice choose_for_job(const Topology& topology, SelectRequest request, const 
     if (!scope.one_host || topology.hosts().size() == 1) throw;
     throw Unavailable(fmt::format("{} on one host", error.what()));
   }
+  warn_of_gpus_left_out(topology, *request.allowed, choice);
   warn_of_fabric(topology, choice);
   warn_of_doubts(topology, choice);
   return choice;

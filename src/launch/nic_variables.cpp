@@ -6,14 +6,13 @@
 #include "launch/launchers.hpp"
 #include "launch/plain_word.hpp"
 #include "launch/rank_environment.hpp"
+#include "model/verbs.hpp"
 #include "util/collections.hpp"
 #include "util/files.hpp"
 #include "util/text.hpp"
 
 namespace gputopo {
 namespace {
-
-bool speaks_verbs(NicKind kind) { return kind == NicKind::infiniband || kind == NicKind::roce; }
 
 void note_unless_noted(std::vector<std::string>& notes, const std::string& note) {
   if (!has(notes, note)) notes.push_back(note);

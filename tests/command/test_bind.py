@@ -342,12 +342,17 @@ def test_nccls_names_of_ports_are_pinned_as_devices(child, tmp_path, ports, ucx,
     assert (env.get("UCX_NET_DEVICES"), env.get("NCCL_IB_HCA")) == (ucx, nccl)
 
 
-@pytest.mark.parametrize(("address", "pinned"), [("05:00.0", "mlx5_0:1"), ("06:00.0", None)])
-def test_a_rank_gets_only_ports_that_are_here(gputopo, row, tmp_path, address, pinned):
+@pytest.mark.parametrize(
+    ("name", "address", "pinned"),
+    [
+        ("ibp5s0", "05:00.0", "mlx5_0:1"),
+        ("mlx5_0+mlx5_1", "06:00.0", "mlx5_0:1"),
+        ("ibp5s0", "06:00.0", None),
+    ],
+)
+def test_a_rank_gets_only_ports_that_are_here(gputopo, row, tmp_path, name, address, pinned):
     env = three_gpu_machine(tmp_path / "root").env
     saved = gputopo("export", "--format", "json", env=env).stdout
-    (tmp_path / "node.json").write_text(
-        saved.replace("mlx5_0", "ibp5s0").replace("05:00.0", address)
-    )
+    (tmp_path / "node.json").write_text(saved.replace("mlx5_0", name).replace("05:00.0", address))
     own = row(env | open_mpi(0, 3), "-t", tmp_path / "node.json", "--pin-nics", "ucx")
     assert own["env"].get("UCX_NET_DEVICES") == pinned

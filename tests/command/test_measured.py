@@ -90,7 +90,8 @@ def test_results_of_another_machine_or_of_none_are_refused(gputopo, results):
 @pytest.mark.parametrize("gbps", [140, 200])
 def test_a_pair_that_is_slower_than_its_links_is_avoided_or_named(gputopo, results, gbps):
     words = (*A100, "--measured", results(lambda a, b: gbps if {a, b} == {0, 1} else 250))
-    assert gputopo("select", "-n", 2, *words).stdout == "0,2\n"
+    free = gputopo("select", "-n", 2, *words)
+    assert free.stdout == "0,2\n" and "made without GPU 1: between GPUs 0 and 1" in free.stderr
     forced = gputopo("select", "-n", 2, "--require", "0,1", *words)
     assert f"between GPUs 0 and 1, a copy gave only {gbps} GB/s" in forced.stderr
 
@@ -108,3 +109,14 @@ def test_a_gpu_without_figures_is_avoided_or_named(gputopo, results, objective):
     words = (*A100, "--measured", path, "--objective", objective)
     assert gputopo("select", "-n", 2, *words).stdout == "1,2\n"
     assert "no figure for GPU 0" in gputopo("select", "-n", 8, *words).stderr
+
+
+def test_no_score_is_given_up_for_a_pair_that_a_ring_can_avoid(gputopo, results):
+    path = results(lambda a, b: 228 if max(a, b) > 3 else 220 if {a, b} == {0, 2} else 250)
+    chosen = gputopo.json("select", "-n", 4, *A100, "--measured", path)
+    assert (chosen["groups"][0]["gpus"], chosen["bound"]) == ([0, 1, 2, 3], pytest.approx(250))
+
+
+def test_the_pairs_of_a_healthy_mi250_node_raise_no_doubt(gputopo, corpus):
+    path = corpus / "transferbench/mi250-8gcd-p2p-4M.txt"
+    assert "slower" not in gputopo("select", "-t", "frontier", "--measured", path, "-n", 8).stderr

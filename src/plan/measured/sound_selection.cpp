@@ -12,6 +12,8 @@
 namespace gputopo {
 namespace {
 
+constexpr int ring_of_all_pairs = 3;  // the largest ring that crosses each of its pairs
+
 using Flaws = std::vector<FlawedPair>;
 
 Flaws flaws_within(Flaws faults, const std::vector<Group>& groups) {
@@ -84,44 +86,68 @@ std::optional<Selection> without_flaws(SoundSearch search, const SelectRequest& 
   return sound;
 }
 
+// A larger ring need not use a given pair, and off a switch even healthy pairs differ widely.
+Flaws slow_pairs_that_count(const Topology& topology, int group_size) {
+  Flaws pairs = flawed_pairs(topology, Flaw::slow_pair);
+  std::erase_if(pairs, [&](const FlawedPair& pair) {
+    return group_size > ring_of_all_pairs &&
+           topology.route(topology.gpu(pair.a), topology.gpu(pair.b)).kind != PathKind::switched;
+  });
+  return pairs;
+}
+
+bool keeps_share(const Selection& other, const Selection& first, double share) {
+  auto least = weakest_merit(first);
+  least.second *= share;
+  return weakest_merit(other) >= least;
+}
+
 // Their rates are a guess that may be far too high, so a choice of nearly that score is better.
-std::optional<Selection> without_doubts(const Topology& topology, SelectRequest request,
-                                        const Selection& doubted) {
-  constexpr int most_retries = 8;
+SelectRequest without_unmeasured(const Topology& topology, const SelectRequest& request,
+                                 Selection& selection) {
   const Flaws unmeasured = flawed_pairs(topology, Flaw::unmeasured);
-  std::optional<Selection> surer;
-  if (!flaws_within(unmeasured, doubted.groups).empty()) {
-    for (const FlawedPair& gpu : unmeasured) {
-      if (!has(request.require, gpu.a)) request.exclude.push_back(gpu.a);
-    }
-    try {
-      surer = select_gpus(topology, request);
-    } catch (const Unavailable&) {
-      return std::nullopt;
-    }
+  if (flaws_within(unmeasured, selection.groups).empty()) return request;
+  SelectRequest narrowed = request;
+  for (const FlawedPair& gpu : unmeasured) {
+    if (!has(request.require, gpu.a)) narrowed.exclude.push_back(gpu.a);
   }
-  Flaws pairs = flawed_pairs(topology, Flaw::faulty_pair);
-  const Flaws faults = pairs;
-  for (FlawedPair& slow : flawed_pairs(topology, Flaw::slow_pair)) pairs.push_back(std::move(slow));
-  if (auto better =
-          without_flaws({topology, pairs, most_retries}, request, surer.value_or(doubted))) {
-    surer = std::move(better);
+  try {
+    Selection surer = select_gpus(topology, narrowed);
+    if (!keeps_share(surer, selection, near_share)) return request;
+    selection = std::move(surer);
+    return narrowed;
+  } catch (const Unavailable&) {
+    return request;
   }
-  if (!surer || !flaws_within(faults, surer->groups).empty()) return std::nullopt;
-  auto least = weakest_merit(doubted);
-  least.second *= near_share;
-  return weakest_merit(*surer) >= least ? surer : std::nullopt;
+}
+
+std::optional<Selection> without_slow_pairs(const Topology& topology, SelectRequest request,
+                                            const Selection& sound) {
+  constexpr int most_retries = 8;
+  constexpr std::size_t most_slow_pairs = 3;
+  constexpr double tie_share = 0.99;  // measured links are never quite equal
+  Flaws pairs = slow_pairs_that_count(topology, request.count);
+  const std::size_t held = flaws_within(pairs, sound.groups).size();
+  if (held == 0 || held > most_slow_pairs) return std::nullopt;
+  for (FlawedPair& fault : flawed_pairs(topology, Flaw::faulty_pair))
+    pairs.push_back(std::move(fault));
+  request.step_limit /= most_retries;
+  request.allowed = sound.candidates;
+  const auto other = without_flaws({topology, pairs, most_retries}, request, sound);
+  const double share = request.count > ring_of_all_pairs ? tie_share : near_share;
+  return other && keeps_share(*other, sound, share) ? other : std::nullopt;
 }
 
 }  // namespace
 
 Selection select_sound_gpus(const Topology& topology, const SelectRequest& request) {
   constexpr int most_retries = 32;
-  const Selection first = select_gpus(topology, request);
+  Selection first = select_gpus(topology, request);
   if (!is_measured(topology)) return first;
+  const SelectRequest narrowed = without_unmeasured(topology, request, first);
   const SoundSearch search{topology, flawed_pairs(topology, Flaw::faulty_pair), most_retries};
-  const Selection sound = without_flaws(search, request, first).value_or(first);
-  return without_doubts(topology, request, sound).value_or(sound);
+  const Selection sound = without_flaws(search, narrowed, first).value_or(first);
+  return without_slow_pairs(topology, narrowed, sound).value_or(sound);
 }
 
 std::vector<std::string> fault_warnings(const Topology& topology,
@@ -141,7 +167,8 @@ std::vector<std::string> fault_warnings(const Topology& topology,
 std::vector<std::string> doubt_warnings(const Topology& topology,
                                         const std::vector<Group>& groups) {
   std::vector<std::string> lines;
-  if (const Flaws slow = flaws_within(flawed_pairs(topology, Flaw::slow_pair), groups);
+  if (const Flaws slow =
+          flaws_within(slow_pairs_that_count(topology, count_of(groups.front().gpus)), groups);
       !slow.empty()) {
     lines.push_back(
         fmt::format("the score may be too high, since {} slower than the links on the way: {}",
@@ -155,6 +182,15 @@ std::vector<std::string> doubt_warnings(const Topology& topology,
   if (!unmeasured.empty())
     lines.push_back("there is no figure for GPU " + range_list(sorted_unique(unmeasured)));
   return lines;
+}
+
+std::string why_left_out(const Topology& topology, int gpu) {
+  for (const Flaw flaw : {Flaw::faulty_pair, Flaw::slow_pair}) {
+    for (const FlawedPair& pair : flawed_pairs(topology, flaw)) {
+      if (pair.a == gpu || pair.b == gpu) return pair.sentence;
+    }
+  }
+  return fmt::format("there is no figure for GPU {}", gpu);
 }
 
 }  // namespace gputopo

@@ -17,4 +17,7 @@ std::vector<std::string> fault_warnings(const Topology& topology, const std::vec
 /// Says which of the groups' pairs were slow, and which of their GPUs were not measured.
 std::vector<std::string> doubt_warnings(const Topology& topology, const std::vector<Group>& groups);
 
+/// Why select_sound_gpus took a GPU from the candidates.
+std::string why_left_out(const Topology& topology, int gpu);
+
 }  // namespace gputopo

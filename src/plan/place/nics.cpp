@@ -131,7 +131,8 @@ std::map<int, std::vector<int>> share_nics(const Topology& topology, int host,
   const bool has_ports = std::ranges::any_of(
       topology.nics(), [&](const Nic& nic) { return topology.part(nic.part).host == host; });
   if (has_ports && !sites.empty() && nearest.front().empty()) {
-    notes.emplace_back("no NIC is assigned: every port is down, virtual or a management port");
+    notes.emplace_back(
+        "no NIC is assigned: every port is down, absent, virtual or a management port");
   }
   return by_gpu;
 }
