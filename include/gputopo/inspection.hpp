@@ -50,6 +50,7 @@ class Inspection {
   void add_file(const std::string& source, bool in_folder);
   void judge(const Measurement& result, const std::optional<Topology>& node,
              std::vector<Finding>& findings) const;
+  void judge_beside_node(const Measurement& result, const Topology& node);
 
   InspectionOptions options_;
   Fleet fleet_;

@@ -8,6 +8,7 @@
 #include "diagnose/fleet_sources.hpp"
 #include "formats/readers.hpp"
 #include "gputopo/error.hpp"
+#include "model/result_troubles.hpp"
 #include "util/collections.hpp"
 #include "util/text.hpp"
 
@@ -74,7 +75,7 @@ void Inspection::add_file(const std::string& source, bool in_folder) {
     auto [node, result] = load_node_or_result(source, options_.load);
     if (node) add_node(*node);
     if (result && node) {
-      judge(*result, node->topology, of_folder_results_);
+      judge_beside_node(*result, node->topology);
     } else if (result && in_folder) {  // It need not be of a node beside it.
       judge(*result, std::nullopt, of_folder_results_);
     } else if (result) {
@@ -97,6 +98,16 @@ void Inspection::judge(const Measurement& result, const std::optional<Topology>&
   keep(check_measurement(result, {machine, options_.nodes}));
   if (!node && result.topology && options_.expected) {
     keep(check_against({result.name, *result.topology, std::nullopt}, *options_.expected));
+  }
+}
+
+// The node has been read, whatever is wrong with the result in its file.
+void Inspection::judge_beside_node(const Measurement& result, const Topology& node) {
+  try {
+    judge(result, node, of_folder_results_);
+  } catch (const InputError& error) {
+    judge({.name = result.name, .notes = {trouble_note(Trouble::unread, error.what())}}, node,
+          of_folder_results_);
   }
 }
 

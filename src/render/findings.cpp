@@ -154,14 +154,14 @@ std::string format_gaps_of_few(std::vector<SharedFinding> entries) {
     return std::ranges::any_of(entry.sources,
                                [&](auto& source) { return gaps[source] <= most_spelt_out; });
   };
-  const auto common = std::ranges::stable_partition(entries, is_rare);
+  const auto common = std::stable_partition(entries.begin(), entries.end(), is_rare);
   std::vector<std::string> sources;
   for (const auto& [source, count] : gaps) {
     if (count > most_spelt_out) sources.push_back(source);
   }
-  return format_entries({entries.begin(), common.begin()}, heading_of(Status::unchecked),
-                        Sources::few, false) +
-         format_gaps_in_short({common.begin(), common.end()}, some_sources(sources, false));
+  return format_entries({entries.begin(), common}, heading_of(Status::unchecked), Sources::few,
+                        false) +
+         format_gaps_in_short({common, entries.end()}, some_sources(sources, false));
 }
 
 std::string format_groups(const std::vector<NodeGroup>& groups, bool all) {

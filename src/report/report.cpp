@@ -36,7 +36,12 @@ class Report {
     sweeps_ = sweep_charts(all_, wording_);
     warnings_ = report_warnings(rated_, wording_);
     add_totals_panels(totals_, wording_);
-    if (is_empty()) throw InputError("there is no result to draw");
+    if (is_empty()) {
+      const bool has_reason = !inputs.empty() && !inputs.front().measurement.notes.empty();
+      throw InputError(
+          "there is no result to draw" +
+          (has_reason ? " (" + printable(inputs.front().measurement.notes.front()) + ")" : ""));
+    }
     if (options.view == ReportView::change) keep_comparable();
   }
 

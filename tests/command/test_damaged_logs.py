@@ -127,3 +127,27 @@ def test_a_run_that_gave_up_does_not_pass(verdicts, sample, name, last_words, id
 def test_a_result_beside_its_node_says_what_was_not_read(gputopo):
     text = gputopo("check", "dgx-a100", "--measured", "-", stdin=cut(ALL_REDUCE, 90)).stdout
     assert "UNCHECKED  not read: a row lacks" in text and "UNCHECKED  on dgx-a100: " in text
+
+
+@pytest.mark.parametrize("before", ["", ALL_REDUCE])
+def test_wrong_data_before_the_first_table_fails(verdicts, before):
+    text = before + "nvbandwidth Version: v0.8\nInvalid value when checking the pattern\n"
+    assert verdicts(text, status=1)["measured-wrong-bytes"] == "fail"
+
+
+def test_a_scripts_own_words_are_no_failure(verdicts, sample):
+    text = f"Test timeout: 600 s\n{ALL_REDUCE}Test failures: 0\n"
+    text += sample("osu_bw.txt") + "2 ranks done\n"
+    assert not {"measured-error", "measured-unread"} & set(verdicts(text))
+
+
+def test_a_table_without_its_tools_banner_is_still_its_own(gputopo, sample):
+    table = "Unidirectional copy peak bandwidth GB/s\n\n"
+    table += "  D/D 0 1\n\n  0 N/A 9.500\n\n  1 8.500 N/A\n"
+    apart = sorted(figures(gputopo, sample("osu_bw.txt")) + figures(gputopo, table))
+    assert figures(gputopo, sample("osu_bw.txt") + table) == apart
+
+
+def test_results_that_do_not_fit_the_node_in_their_file_leave_it_read(verdicts):
+    found = verdicts(large.nvidia_smi(2) + large.nvbandwidth(4), "--all")
+    assert found["measured-unread"] == "unchecked" and "unreadable" not in found

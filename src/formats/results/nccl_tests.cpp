@@ -233,8 +233,8 @@ void read_nccl_header(const PrintedLine& line, NcclRun& run, Reading& result) {
   if (line.has("out-of-place") || std::ranges::count(line.words, "busbw") > 1)
     run.has_in_place = true;
   note_failed_run(line,
-                  {"Test NCCL failure", "Test CUDA failure", "Test HIP failure", "Test failure",
-                   "Test timeout"},
+                  {"Test NCCL failure", "Test CUDA failure", "Test HIP failure", "Test failure ",
+                   "Test timeout ("},
                   result);
   const auto first_word = [&](std::string_view mark) {
     const std::string rest = line.after(mark);

@@ -258,7 +258,8 @@ Measurement read_nvbandwidth(std::string_view text) {
       test.name = line.words[1].substr(0, line.words[1].find('.'));
     }
     if (line.has(wrong_pattern)) {
-      result.note(Trouble::wrong_data, test.label() + " stopped at a copy that failed its check");
+      result.note(Trouble::wrong_data, (test.name.empty() ? "the run" : test.name) +
+                                           " stopped at a copy that failed its check");
     }
     note_failed_run(line, {"in expression ", "ASSERT "}, result);
     if (!mentions_any(line.text, {"(GB/s)", "(ns)"})) continue;

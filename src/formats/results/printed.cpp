@@ -286,11 +286,14 @@ void add_by_kind(const MeasuredMatrix& table, const std::vector<EndKind>& kinds,
 }
 
 Measurement finished(Measurement result, std::string_view wanted) {
-  if (result.matrices.empty() && result.series.empty() && result.totals.empty()) {
+  const bool gave_up = std::ranges::any_of(result.notes, [](const std::string& note) {
+    return tells_of(Trouble::wrong_data, note) || tells_of(Trouble::run_failed, note);
+  });
+  if (result.matrices.empty() && result.series.empty() && result.totals.empty() && !gave_up) {
     const std::string reason = result.notes.empty() ? "" : " (" + printable(result.notes[0]) + ")";
-    throw InputError(fmt::format("this {} holds no result to draw{}; give {}",
-                                 result.tool.empty() ? "file" : result.tool + " output", reason,
-                                 wanted));
+    throw NoResult(fmt::format("this {} holds no result to draw{}; give {}",
+                               result.tool.empty() ? "file" : result.tool + " output", reason,
+                               wanted));
   }
   number_repeats(result.matrices);
   number_repeats(result.series);

@@ -56,8 +56,13 @@ void list_gpu(std::vector<End>& gpus, End gpu);
 /// Adds a square table of CPUs and GPUs as a matrix for each kind of copy that it holds.
 void add_by_kind(const MeasuredMatrix& table, const std::vector<EndKind>& kinds, Reading& result);
 
-/// Puts one-way copies between GPUs first and numbers repeated runs. Refuses an empty result,
-/// saying what was `wanted`.
+class NoResult : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// Puts one-way copies between GPUs first and numbers repeated runs. Throws NoResult, saying what
+/// was `wanted`, for an empty result, unless it tells of a run that went wrong.
 Measurement finished(Measurement result, std::string_view wanted);
 
 }  // namespace gputopo

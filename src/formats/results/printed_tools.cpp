@@ -34,7 +34,10 @@ const std::vector<PrintedTool>& printed_tools() {
       {"nvbandwidth", looks_like_nvbandwidth_text, read_nvbandwidth, {"_memcpy_"}},
       {"p2pBandwidthLatencyTest", looks_like_p2p_test, read_p2p_test, {"p2pBandwidthLatencyTest"}},
       {"TransferBench p2p", looks_like_transferbench, read_transferbench, {}},
-      {"rocm-bandwidth-test", looks_like_rocm_bandwidth_test, read_rocm_bandwidth_test, {}},
+      {"rocm-bandwidth-test",
+       looks_like_rocm_bandwidth_test,
+       read_rocm_bandwidth_test,
+       {"rocm-bandwidth-test", "rocm_bandwidth_test"}},
       {"nccl-tests or rccl-tests", looks_like_nccl_tests, read_nccl_tests, {"_perf", "ccl-tests"}},
       {"osu_bw", looks_like_osu, read_osu, {"# OSU ", "# Size"}},
   };
@@ -46,8 +49,14 @@ using PrintedTools = std::vector<const PrintedTool*>;
 // For each tool, the text with the other tools' lines emptied, so that line numbers hold.
 std::vector<std::string> share_out_lines(std::string_view text, const PrintedTools& tools) {
   std::vector<std::string> shares(tools.size());
+  constexpr std::size_t look_ahead = 60;
   std::optional<std::size_t> current;
-  for (const std::string_view line : split(text, '\n')) {
+  for (const std::string_view own : split(text, '\n')) {
+    // A brace or a shared title is told by what follows it.
+    std::string_view line = own;
+    if (trim(own) == "{" || contains(own, "copy peak bandwidth")) {
+      line = text.substr(own.data() - text.data(), own.size() + look_ahead);
+    }
     const auto opens = [&](const PrintedTool* tool) {
       return tool->matches(line) ||
              std::ranges::any_of(tool->openers, [&](auto mark) { return contains(line, mark); });
@@ -59,7 +68,7 @@ std::vector<std::string> share_out_lines(std::string_view text, const PrintedToo
       current = tool - tools.begin();
     }
     for (std::size_t at = 0; at < tools.size(); ++at) {
-      if (current.value_or(at) == at || trim(line) == "{") shares[at] += line;
+      if (current.value_or(at) == at) shares[at] += own;
       shares[at] += '\n';
     }
   }
@@ -102,9 +111,7 @@ Measurement read_printed_results(std::string_view text) {
   for (std::size_t at = 0; at < tools.size(); ++at) {
     try {
       merge_results(tools[at]->read(shares[at]), all);
-    } catch (const PastLimit&) {
-      throw;
-    } catch (const InputError& error) {
+    } catch (const NoResult& error) {
       all.note(Trouble::unread, fmt::format("{}: {}", tools[at]->name, error.what()));
     }
   }
