@@ -97,6 +97,11 @@ class KfdBuilder {
       add_device(device, place);
     }
     add_entries();
+    for (const KfdDevice& device : devices_) {
+      std::uint64_t& usual = usual_bandwidth_[device.model];
+      for (const auto& [peer, link] : xgmi_peers(device))
+        usual = std::max(usual, link.min_bandwidth);
+    }
     for (const KfdDevice& device : devices_) claim_links(device);
     claims_.settle(machine_);
     for (Wiring& wiring : machine_.wiring) {
@@ -203,13 +208,16 @@ class KfdBuilder {
   }
 
   // The driver's figure is a constant, and too low on the MI300, so the table of models wins.
-  static std::optional<Rate> link_rate(const KfdLink& link, const GpuModel* model) {
+  // A link below its like keeps its share of that rate.
+  std::optional<Rate> link_rate(const KfdLink& link, const GpuModel* model) const {
     const double gbps = static_cast<double>(link.min_bandwidth) / 1000;
-    const auto known = model ? model->link_rate : std::nullopt;
-    if (gbps == 0 || (known && (known->origin != Origin::assumed || known->gbps != gbps))) {
-      return std::nullopt;
-    }
-    return Rate{gbps, Origin::reported};
+    if (gbps == 0) return std::nullopt;
+    if (!model || !model->link_rate) return Rate{gbps, Origin::reported};
+    const Rate known = *model->link_rate;
+    const double usual = static_cast<double>(usual_bandwidth_.at(model)) / 1000;
+    if (gbps < usual) return Rate{known.gbps * gbps / usual, Origin::reported};
+    const bool confirms_guess = known.origin == Origin::assumed && known.gbps == gbps;
+    return confirms_guess ? std::optional(Rate{gbps, Origin::reported}) : std::nullopt;
   }
 
   void claim_links(const KfdDevice& device) {
@@ -262,7 +270,8 @@ class KfdBuilder {
   const KfdNodes nodes_;
   std::vector<KfdDevice> devices_;
   Machine& machine_;
-  std::map<std::uint64_t, const KfdDevice*> device_of_;  // by node
+  std::map<std::uint64_t, const KfdDevice*> device_of_;       // by node
+  std::map<const GpuModel*, std::uint64_t> usual_bandwidth_;  // of one xGMI link
   LinkClaims claims_;
   std::vector<std::pair<PartId, PartId>> uncounted_;
 };

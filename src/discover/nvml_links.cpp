@@ -96,11 +96,13 @@ class LinkReader {
     auto speed = number_of(link["speed"]).value_or(0);
     if (speed <= 0) speed = number_of(gpu.answers["fields"]["nvlink_speed"]).value_or(0);
     const auto rate = nominal_nvlink_rate(speed);
-    if (speed > 0 && !rate) {
-      remark(gpu,
-             fmt::format("NVLink reports {} MB/s, which is no known rate and is not used", speed));
-    }
-    return rate;
+    if (rate || speed <= 0) return rate;
+    // A link that came up slow must not get the healthy rate of its model.
+    const bool possible = speed >= 1'000 && speed < 100'000;
+    remark(gpu, fmt::format("NVLink reports {} MB/s, which is no known rate{}", speed,
+                            possible ? "" : " and is not used"));
+    return possible ? std::optional(Rate{static_cast<double>(speed) / 1e3, Origin::reported})
+                    : std::nullopt;
   }
 
   std::optional<PartId> far_end(const PlacedGpu& gpu, const JsonField& link) {

@@ -98,6 +98,7 @@ class HwlocLinks {
 
   void add_nvlinks(const HwlocMatrix& matrix) {
     std::map<int, std::optional<PartId>> ends;  // by position, found when first linked to
+    std::vector<PartId> unlinked;
     for (int from = 0; from < matrix.cells.size(); ++from) {
       const auto gpu = gpu_at(matrix, from);
       if (!gpu) continue;
@@ -110,8 +111,10 @@ class HwlocLinks {
       }
       const GpuModel* model = model_of(*gpu);
       undo_closure(row, model);
-      // No link at all is also what a GPU shows whose switches a hypervisor hides.
-      if (row.empty()) continue;
+      if (row.empty()) {
+        unlinked.push_back(*gpu);
+        continue;
+      }
       known_.insert(*gpu);
       const std::int64_t unit = nvlink_unit(row, model);
       std::optional<Rate> rate;
@@ -123,6 +126,8 @@ class HwlocLinks {
         claims_.add(*gpu, end, LinkKind::nvlink, links_in(total, unit), rate);
       }
     }
+    // No link at all is also what every GPU shows where a hypervisor hides the switches.
+    if (!known_.empty()) known_.insert(unlinked.begin(), unlinked.end());
   }
 
   void add_xgmi(const HwlocMatrix& matrix, const HwlocMatrix& hops) {

@@ -60,6 +60,16 @@ auto test_rank(const MeasuredMatrix& matrix) {
                     matrix.peer_access == false, matrix.bidirectional);
 }
 
+bool crosses_a_link(const RatedMatrix* rated) {
+  for (int row = 0; row < rated->rows(); ++row) {
+    for (int column = 0; column < rated->columns(); ++column) {
+      if (!rated->is_local(row, column) && rated->cell(row, column).outcome != Outcome::missing)
+        return true;
+    }
+  }
+  return false;
+}
+
 Matrices largest_sizes(Matrices sizes, int most) {
   std::ranges::stable_sort(sizes, {}, [](const RatedMatrix* one) { return one->matrix->bytes; });
   if (count_of(sizes) > most) sizes.erase(sizes.begin(), sizes.end() - most);
@@ -139,7 +149,10 @@ Matrices main_matrices(const Matrices& matrices, int most) {
   const int each = by_input.size() == 1 ? 3 : 1;
   Matrices chosen;
   for (const Matrices& own : by_input) {
-    const Matrices sizes = largest_sizes(group_by_test(own).front(), each);
+    const std::vector<Matrices> tests = group_by_test(own);
+    const auto linked = std::ranges::find_if(
+        tests, [](const Matrices& test) { return std::ranges::any_of(test, crosses_a_link); });
+    const Matrices sizes = largest_sizes(linked == tests.end() ? tests.front() : *linked, each);
     chosen.insert(chosen.end(), sizes.begin(), sizes.end());
   }
   return chosen;

@@ -50,16 +50,18 @@ def test_healthy_results_pass_against_their_machine(gputopo, corpus, name, machi
 
 
 @pytest.mark.parametrize("nothing", [None, 0])
-def test_pairs_with_no_figure_either_way_are_listed_as_unchecked(gputopo, tmp_path, nothing):
+def test_pairs_with_no_figure_are_listed_as_unchecked(gputopo, tmp_path, nothing):
     def findings(*gaps):
         figures = matrix(4, lambda *pair: nothing if pair in gaps else 20)
         printed = gputopo.json("check", "--measured", results(tmp_path / "r.json", figures))
         return {each["id"]: each for each in printed["findings"]}
 
-    assert "measured-missing" not in findings((0, 3))
-    missing = findings((0, 3), (3, 0))["measured-missing"]
+    triangle = [(a, b) for a in range(4) for b in range(a)]
+    assert "measured-missing" not in findings(*triangle)
+    assert "1 pair: 0-3" in findings((0, 3), *triangle)["measured-missing"]["message"]
+    missing = findings((0, 3))["measured-missing"]
     assert missing["status"] == "unchecked"
-    assert "1 pair: 0-3" in missing["message"]
+    assert "1 pair, one way or both: 0-3" in missing["message"]
 
 
 @pytest.mark.parametrize(
@@ -71,3 +73,11 @@ def test_a_low_sum_over_all_peers_warns(gputopo, tmp_path, last, name, status):
     file = results(tmp_path / "r.json", totals=totals)
     findings = gputopo.json("check", "--measured", file)["findings"]
     assert [each["status"] for each in findings if each["id"] == name] == [status]
+
+
+def test_slow_pairs_between_two_boards_are_one_finding(gputopo, tmp_path):
+    figures = matrix(16, lambda a, b: None if a == b else 125 if a // 8 == b // 8 else 38)
+    path = results(tmp_path / "r.json", figures)
+    findings = gputopo.json("check", "dgx2", "--measured", path, status=1)["findings"]
+    failed = [each["id"] for each in findings if each["status"] == "fail"]
+    assert failed == ["measured-speed:gpus0-7/8-15"]

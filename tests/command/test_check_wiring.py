@@ -5,6 +5,7 @@ import json
 import random
 from pathlib import Path
 
+import kfd_tree
 import large_inputs as large
 import pytest
 
@@ -317,3 +318,57 @@ def test_next_steps_are_written_as_messages_are(check):
     ]
     assert any(steps)
     assert all(step[0].islower() and not step.endswith(".") for step in steps if step)
+
+
+def test_a_split_fabric_fails_against_a_whole_one(gputopo, check):
+    machine = exported(gputopo, "dgx-h100")
+    machine["fabric_switches"] = ["a", "b"]
+    pairs = [[gpu, "a" if gpu < 5 else "b"] for gpu in range(8)]
+    machine["hosts"][0]["links"] = [{"kind": "nvlink", "count": 18, "pairs": pairs}]
+    findings = check("-", "--expect", "dgx-h100", stdin=json.dumps(machine), fails=True)
+    assert having(findings, "fail") == ["expect-link:gpus5-7"]
+    assert having(findings, "warn") == ["fabric:gpus5-7"]
+
+
+def test_a_gpu_that_lost_all_its_links_is_blamed_alone(gputopo, check):
+    machine = renumbered(exported(gputopo, "dgx1-v100"), random.Random(1))
+    host = machine["hosts"][0]
+    host["links"] = [link for link in host["links"] if 3 not in gpu_ends(link)]
+    assert having(check("-", stdin=json.dumps(machine), fails=True), "fail") == ["link-count:gpu3"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "status"), [("gen5 x4", "fail"), ("gen3 x16", "warn"), ("gen5 x16", "pass")]
+)
+def test_slots_that_are_all_slow_are_held_against_the_expected(gputopo, check, mode, status):
+    machine = json.dumps(exported(gputopo, "dgx-h100")).replace("gen5 x16", mode)
+    findings = check("-", "--expect", "dgx-h100", stdin=machine, fails=status == "fail")
+    assert findings["expect-pcie"]["status"] == status
+
+
+def test_a_port_that_is_down_does_not_hide_a_slow_one(gputopo, check):
+    machine = exported(gputopo, "dgx-h100")
+    ports = {nic["name"]: nic for nic in machine["hosts"][0]["nics"]}
+    ports["mlx5_3"]["peak"], ports["mlx5_4"]["state"] = 12.5, "down"
+    findings = check("-", stdin=json.dumps(machine), fails=True)
+    assert having(findings, "fail") == ["nic-speed:mlx5_3"]
+
+
+def test_a_slow_xgmi_link_does_not_get_its_models_rate(check, tmp_path):
+    def xgmi(a, b):
+        rate = 25000 if a + b == 1 else 50000
+        return 15, rate, rate
+
+    gpus = [{"device_id": 0x740F, "location_id": n + 1 << 8} for n in range(4)]
+    findings = check(kfd_tree.write_tree(tmp_path, gpus, xgmi), fails=True)
+    assert having(findings, "fail") == ["link-rate:link0-1"]
+
+
+def test_a_slow_nvlink_does_not_get_its_models_rate(gputopo, check, nvml):
+    capture = json.loads(gputopo("capture", "-o", "-", env=nvml("nvswitch")).stdout)
+    capture["nvml"]["gpus"][3]["nvlinks"][0]["speed"] = 13281
+    assert having(check("-", stdin=json.dumps(capture), fails=True), "fail") == ["link-rate:gpu3"]
+
+
+def test_hidden_gpus_are_not_vouched_for(check, nvml):
+    assert check(env=nvml("container"))["gpu-unreachable"]["status"] == "unchecked"

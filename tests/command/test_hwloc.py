@@ -198,3 +198,13 @@ def test_each_die_of_tioga_has_its_own_l3_as_on_frontier(gputopo, corpus):
     frontier = gputopo.json("show", "-t", "frontier")
     for field in ("index", "bus_id", "numa", "cpus", "model"):
         assert column(tioga, field) == column(frontier, field)
+
+
+def test_a_gpu_without_links_is_known_so_only_beside_linked_ones(show):
+    def links_of_last(rows):
+        links = matrix("NVLinkBandwidth", [500, 501, 502], rows)
+        machine = show(document(gpus(A100, "nvml", 3), matrices=links))
+        return machine["links"][2][0], "unknown" in " ".join(machine["notes"])
+
+    assert links_of_last([[0, 100000, 0], [100000, 0, 0], [0, 0, 0]]) == (0, False)
+    assert links_of_last([[0, 0, 0]] * 3) == (None, True)

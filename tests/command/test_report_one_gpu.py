@@ -60,3 +60,9 @@ def test_rules_that_lack_the_same_evidence_share_a_line(gputopo, h200):
     lines = gputopo("check", h200 / "capture.json").stdout.splitlines()
     [line] = [line for line in lines if "lists no NVLink or xGMI link" in line]
     assert "[link-to-self, link-one-sided, " in line
+
+
+def test_host_copies_are_drawn_where_no_pair_has_a_figure(gputopo, corpus, tmp_path):
+    path = corpus / "rocm-bandwidth-test/gfx906-2gpu-one-slow.txt"
+    gputopo("report", path, "-o", tmp_path / "r.svg")
+    assert ">6.56<" in (tmp_path / "r.svg").read_text()

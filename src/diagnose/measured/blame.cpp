@@ -242,7 +242,7 @@ std::vector<Culprit> blame(const std::vector<Sample>& samples, const Topology* t
   GreedyCover cover(lineup.uncleared());
   std::vector<Culprit> culprits;
   while (auto culprit = cover.next()) culprits.push_back(std::move(*culprit));
-  return culprits;
+  return with_cuts_joined(std::move(culprits));
 }
 
 }  // namespace gputopo::measured

@@ -113,6 +113,8 @@ std::string next_step_for(const Suspect& part, const Sample& witness) {
   if (part.kind == SuspectKind::node) {
     return "check that the topology is this machine's, then peer access, ACS and the clocks";
   }
+  if (part.kind == SuspectKind::cut)
+    return "check what joins the two groups: switches, their links, or the link between CPUs";
   if (witness.on_fabric()) return "check the state and error counts of its NVLink or xGMI links";
   switch (part.kind) {
     case SuspectKind::uplink:

@@ -77,7 +77,7 @@ void judge_outliers(const SampleGroup& samples);
 /// A warning if even the fastest copies are too slow for their GPUs, whatever the wiring.
 std::optional<Finding> slow_throughout(const SampleGroup& samples);
 
-enum class SuspectKind { slot, fabric_port, link, uplink, socket, pair, endpoint, node };
+enum class SuspectKind { slot, fabric_port, link, uplink, socket, pair, cut, endpoint, node };
 
 struct Suspect {
   SuspectKind kind = SuspectKind::node;
@@ -91,6 +91,9 @@ struct Culprit {
   std::vector<const Sample*> samples;  ///< The bad ones that it explains.
   std::vector<Suspect> lookalikes;     ///< Parts that these results cannot tell from it.
 };
+
+/// Makes one culprit of the pairs that lie between two groups of GPUs, if all of those are bad.
+std::vector<Culprit> with_cuts_joined(std::vector<Culprit> culprits);
 
 /// Few parts that between them explain every bad sample.
 std::vector<Culprit> blame(const std::vector<Sample>& samples, const Topology* topology);

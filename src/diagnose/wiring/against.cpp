@@ -283,6 +283,14 @@ void expect_links(const Comparison& sides, Verdicts& verdicts) {
                  "the links of GPUs that are not in view cannot be compared");
   }
   if (!sides.found.wired.empty()) LinkComparison(sides, verdicts).run();
+  const DeviceGroup apart = apart_from_main_fabric(sides.found.topology, sides.found.wired);
+  if (apart.empty() ||
+      !apart_from_main_fabric(sides.expected.topology, sides.expected.wired).empty())
+    return;
+  verdicts.add(Status::fail, blame(apart),
+               fmt::format("no NVSwitch joins {} to the other GPUs, where one fabric is expected",
+                           blame(apart).part),
+               "see the fabric manager's log, and the Fabric section of 'nvidia-smi -q'");
 }
 
 std::string absent_ports(const Comparison& sides) {
@@ -343,6 +351,38 @@ void expect_nic_speeds(const Comparison& sides, Verdicts& verdicts) {
   }
 }
 
+// Nothing where the figure is a guess, or where PCIe is not the GPU's way to its CPU.
+std::optional<PcieMode> slot_of(const Side& side, const Device* device) {
+  const Part& part = side.topology.part(device->gpu->part);
+  return part.uplink && part.uplink->origin != Origin::assumed && device->cpu_links == 0
+             ? part.pcie
+             : std::nullopt;
+}
+
+// A node's own rules miss what all of its GPUs have lost alike.
+void expect_slots(const Comparison& sides, Verdicts& verdicts) {
+  std::optional<PcieMode> wanted;
+  for (const Device* device : sides.expected.gpus) {
+    const auto mode = slot_of(sides.expected, device);
+    if (mode && (!wanted || mode->peak() < wanted->peak())) wanted = mode;
+  }
+  std::optional<PcieMode> best;
+  for (const Device* device : sides.found.gpus) {
+    const auto mode = slot_of(sides.found, device);
+    if (mode && (!best || mode->peak() > best->peak())) best = mode;
+  }
+  if (!wanted || !best || !sides.node.observed(Sign::virtual_machine).empty()) {
+    return verdicts.add(Status::unchecked, {},
+                        "one of the sources hides the PCIe links of its GPUs");
+  }
+  if (best->peak() > failing_share * wanted->peak()) return;
+  // The generation also falls while a GPU idles, and differs between hosts of one GPU board.
+  verdicts.add(best->lanes < wanted->lanes ? Status::fail : Status::warn, sides.host,
+               fmt::format("the best PCIe link of a GPU is gen{} x{}, where gen{} x{} is expected",
+                           best->generation, best->lanes, wanted->generation, wanted->lanes),
+               "check the slots' settings in the firmware, and the risers");
+}
+
 std::vector<Comparison> pair_hosts(const Node& node, const Topology& expected,
                                    const Devices& wanted) {
   const int hosts = count_of(node.topology.hosts()), wanted_hosts = count_of(expected.hosts());
@@ -376,6 +416,7 @@ std::vector<Finding> check_against(const NodeEvidence& node, const Topology& exp
       Rule{"expect-model", expect_models, "every GPU has the expected architecture", false},
       Rule{"expect-gpus", expect_gpus, "every host has the expected number of GPUs", false},
       Rule{"expect-link", expect_links, "every expected link is there"},
+      Rule{"expect-pcie", expect_slots, "the GPUs' PCIe links are not all slower than expected"},
       Rule{"expect-nics", expect_nics, "every host has the expected number of RDMA ports"},
       Rule{"expect-nic-speed", expect_nic_speeds, "the ports have the expected speeds"},
   };

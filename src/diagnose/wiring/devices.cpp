@@ -54,4 +54,21 @@ void Devices::add_end(const Machine& machine, const Wiring& wiring, PartId near,
   }
 }
 
+DeviceGroup apart_from_main_fabric(const Topology& topology, const DeviceGroup& devices) {
+  std::vector<DeviceGroup> islands;
+  for (const Device* device : devices) {
+    if (device->switch_links == 0) continue;
+    const auto island = std::ranges::find_if(islands, [&](const DeviceGroup& other) {
+      return topology.route(*other.front()->gpu, *device->gpu).on_fabric();
+    });
+    (island == islands.end() ? islands.emplace_back() : *island).push_back(device);
+  }
+  DeviceGroup apart;
+  const auto main = std::ranges::max_element(islands, {}, &DeviceGroup::size);
+  for (const DeviceGroup& island : islands) {
+    if (&island != &*main) apart.insert(apart.end(), island.begin(), island.end());
+  }
+  return apart;
+}
+
 }  // namespace gputopo::wiring

@@ -53,4 +53,7 @@ class Devices {
 
 using DeviceGroup = std::vector<const Device*>;
 
+/// The GPUs on switches that do not reach the most numerous such GPUs over the fabric.
+DeviceGroup apart_from_main_fabric(const Topology& topology, const DeviceGroup& devices);
+
 }  // namespace gputopo::wiring

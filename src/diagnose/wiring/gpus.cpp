@@ -86,6 +86,10 @@ void check_unreachable_gpus(const Node& node, Verdicts& verdicts) {
         "sysfs shows none of the GPUs on the PCI bus, so a lost one would not show either",
         hidden_advice);
   }
+  if (const int hidden = node.hidden_gpus(); hidden > 0) {
+    verdicts.else_unchecked(
+        fmt::format("{} out of view may be hidden or lost", counted(hidden, "GPU")), hidden_advice);
+  }
   verdicts.else_pass(fmt::format("{} in view, and none on the PCI bus is lost",
                                  counted(count_of(node.devices.all()), "GPU")));
 }
@@ -119,6 +123,14 @@ void check_fabric(const Node& node, Verdicts& verdicts) {
                       seen->detail.empty() ? fallback : printable(seen->detail)),
           "see 'systemctl status nvidia-fabricmanager' and the Fabric section of 'nvidia-smi -q'");
     }
+  }
+  for (const DeviceGroup& group : node.devices.siblings()) {
+    const DeviceGroup apart = apart_from_main_fabric(node.topology, group);
+    if (apart.empty()) continue;
+    verdicts.add(Status::warn, blame(apart),
+                 fmt::format("no NVSwitch joins {} to the other GPUs, so their traffic takes PCIe",
+                             blame(apart).part),
+                 "unless the fabric is meant to be partitioned, see the fabric manager's log");
   }
   if (driver_answered(node, Question::fabric)) {
     verdicts.else_pass("every GPU has joined the NVSwitch fabric");

@@ -139,6 +139,21 @@ bool joined_to_the_rest(const Node& node, const DeviceGroup& some, const DeviceG
   return false;
 }
 
+// Each lost link is missed at both ends. This is the GPU at one end of them all, if they lead to
+// two others or more.
+template <typename Lost>
+const Device* end_of_every_loss(const DeviceGroup& group, Lost lost) {
+  std::int64_t total = 0;
+  int losers = 0;
+  for (const Device* device : group) {
+    if (device->switch_links > 0) return nullptr;
+    total += lost(device);
+    losers += lost(device) > 0 ? 1 : 0;
+  }
+  const Device* worst = *std::ranges::max_element(group, {}, lost);
+  return losers >= 3 && 2 * lost(worst) == total ? worst : nullptr;
+}
+
 void compare_mesh(const Node& node, const DeviceGroup& group, Verdicts& verdicts) {
   const auto units = mesh_units(node, group, verdicts);
   const int full = std::ranges::max(units, {}, &MeshUnit::links).links;
@@ -154,6 +169,17 @@ void compare_mesh(const Node& node, const DeviceGroup& group, Verdicts& verdicts
       !knows_all_links(node)) {
     verdicts.add(Status::unchecked, {}, "links to GPUs that are out of view cannot be counted",
                  hidden_advice);
+    return;
+  }
+  const auto lost = [&](const Device* device) { return full - device->peer_links; };
+  if (const Device* one = units.size() == group.size() ? end_of_every_loss(group, lost) : nullptr;
+      one && is_on_baseboard(group) && std::ranges::none_of(group, &Device::counts_assumed) &&
+      shows_whole_board(group, full)) {
+    verdicts.add(
+        Status::fail, blame(*one),
+        fmt::format("GPU {} has {} to other GPUs, where its siblings have {}, less those to it",
+                    one->gpu->index, counted(one->peer_links, "link"), full),
+        link_advice);
     return;
   }
   const bool one_gap = counts.size() == 2 && counts[0] == counts[1];
@@ -233,8 +259,10 @@ void check_inactive_links(const Node& node, Verdicts& verdicts) {
     std::int64_t least = down[group.front()];
     for (const Device* device : group) least = std::min(least, down[device]);
     const bool on_board = is_on_baseboard(group);
+    const Device* one =
+        end_of_every_loss(group, [&](const Device* each) { return down[each] - least; });
     for (const Device* device : group) {
-      if (down[device] == least) continue;
+      if (down[device] == least || (one && one->peer_links == 0 && device != one)) continue;
       verdicts.add(on_board && !peer_lost ? Status::fail : Status::warn, blame(*device),
                    fmt::format("GPU {} has {} down, where a sibling has {}", device->gpu->index,
                                counted(down[device], "link"), least),

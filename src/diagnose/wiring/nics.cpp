@@ -38,7 +38,8 @@ bool shares_switch_with_gpu(const Node& node, const Nic& nic) {
 }
 
 // Nodes carry slower ports for storage. One is at fault only if the GPUs' set lacks it.
-void compare_ports(const Node& node, const std::vector<const Nic*>& ports, Verdicts& verdicts) {
+void compare_ports(const Node& node, const std::vector<const Nic*>& ports, int down,
+                   Verdicts& verdicts) {
   double best = 0;
   for (const Nic* nic : ports) best = std::max(best, nic->peak->gbps);
   std::vector<const Nic*> slow;
@@ -49,9 +50,12 @@ void compare_ports(const Node& node, const std::vector<const Nic*>& ports, Verdi
   const auto gpus = std::ranges::count(node.devices.all(), host, &Device::host);
   const auto serves_evenly = [&](int count) { return gpus % count == 0 || count % gpus == 0; };
   const int fast = count_of(ports) - count_of(slow);
+  // A port that is down may be one of the set, or have no cable by design.
+  const bool needs_down = !serves_evenly(count_of(ports)) && serves_evenly(count_of(ports) + down);
+  const bool all_needed = needs_down || serves_evenly(count_of(ports));
   const bool full_set = fast >= 2 && serves_evenly(fast);
-  if (full_set && (fast >= gpus || !serves_evenly(count_of(ports)))) return;
-  const bool sure = fast >= 3 && fast > count_of(slow) && serves_evenly(count_of(ports));
+  if (full_set && (fast >= gpus || !all_needed)) return;
+  const bool sure = fast + (needs_down ? down : 0) >= 3 && fast > count_of(slow) && all_needed;
   for (const Nic* nic : slow) {
     const Blame blamed = blame(node.topology, *nic);
     verdicts.add(sure && nic->peak->gbps <= failing_share * best ? Status::fail : Status::warn,
@@ -91,23 +95,28 @@ void check_nic_states(const Node& node, Verdicts& verdicts) {
 }
 
 void check_nic_speeds(const Node& node, Verdicts& verdicts) {
-  std::map<std::tuple<int, NicKind, int, bool>, std::vector<const Nic*>> alike;
+  using Likeness = std::tuple<int, NicKind, int, bool>;
+  std::map<Likeness, std::vector<const Nic*>> alike;
+  std::map<Likeness, int> down;
   int unrated = 0;
   for (const Nic& nic : node.topology.nics()) {
-    if (!is_cluster_port(nic) || nic.state == PortState::down) continue;
-    if (!has_known_speed(nic)) {
-      ++unrated;
-      continue;
-    }
+    if (!is_cluster_port(nic)) continue;
     const Part& card = node.topology.part(nic.part);
-    alike[{card.host, nic.kind, card.pci_id.device, shares_switch_with_gpu(node, nic)}].push_back(
-        &nic);
+    const Likeness likeness{card.host, nic.kind, card.pci_id.device,
+                            shares_switch_with_gpu(node, nic)};
+    if (nic.state == PortState::down) {
+      ++down[likeness];
+    } else if (has_known_speed(nic)) {
+      alike[likeness].push_back(&nic);
+    } else {
+      ++unrated;
+    }
   }
   int compared = 0;
   for (const auto& [likeness, ports] : alike) {
     if (ports.size() < 2) continue;
     compared += count_of(ports);
-    compare_ports(node, ports, verdicts);
+    compare_ports(node, ports, down[likeness], verdicts);
   }
   if (unrated > 0) {
     verdicts.else_unchecked("the source lacks the speed of " + counted(unrated, "port"),
