@@ -7,7 +7,7 @@ from pathlib import Path
 
 from growth import compare_commands
 from made_machines import meshed_host, save_machine, switched_host
-from timing import GPUTOPO, Cost, verdict
+from timing import GPUTOPO, ROOT, Cost, verdict
 
 TARGET_SECONDS = 10
 TARGET_MEGABYTES = 500
@@ -38,6 +38,23 @@ def more_nodes(folder: Path) -> None:
     )
     met = verdict(usage.seconds < TARGET_SECONDS and usage.megabytes < TARGET_MEGABYTES)
     print(f"  target {TARGET_SECONDS} s and {TARGET_MEGABYTES} MB {met}")
+
+
+def more_captures(folder: Path) -> None:
+    capture = (ROOT / "tests" / "fixtures" / "h100-vm" / "capture.json").read_text()
+
+    def words_for(nodes: int) -> list[object]:
+        (fleet := folder / f"captures{nodes}").mkdir()
+        for node in range(nodes):
+            (fleet / f"node{node:05}.json").write_text(capture)
+        return ["check", fleet]
+
+    compare_commands(
+        "{:,} to {:,} captures of one GPU",
+        (1_000, 10_000),
+        words_for,
+        lambda nodes, cost: len(cost.json()["groups"][0]["sources"]) == nodes,
+    )
 
 
 def more_kinds(folder: Path) -> None:
@@ -117,7 +134,7 @@ def more_figures(folder: Path) -> None:
 
 
 def main() -> None:
-    for compare in more_nodes, more_kinds, more_gpus, more_figures:
+    for compare in more_nodes, more_captures, more_kinds, more_gpus, more_figures:
         with tempfile.TemporaryDirectory() as folder:
             compare(Path(folder))
 
