@@ -22,6 +22,10 @@ bool is_launcher_process(const Process& process) {
       std::vector{"mpirun", "mpiexec", "orte", "prte", "hydra_", "torchrun", "pt_elastic"}, named);
 }
 
+bool is_task_daemon(const Process& process) {
+  return has(std::vector<std::string_view>{"slurmstepd", "flux-shell", "palsd"}, process.name);
+}
+
 bool slurm_binds_gpus(const Environment& environment) {
   const auto asked = [&](const char* name) {
     const auto value = variable_text(environment, name);
@@ -102,11 +106,27 @@ class NodePlanner {
     if (!has(notes_, note)) notes_.push_back(note);
   }
 
+  // Whether the rank's masks were set after its launcher started.
+  bool masks_may_differ() const {
+    if (!local_ || ranks_ == 1) return false;
+    if (local_->launcher == Launcher::slurm && slurm_binds_gpus(environment_)) return true;
+    const auto& starter = local_->starter;
+    return starter && (is_launcher_process(*starter) || is_task_daemon(*starter)) &&
+           !starter_has_same_masks();
+  }
+
+  bool starter_has_same_masks() const {
+    return allocated_gpus(topology_, local_->starter->environment, request_.host).masks ==
+           visibility_.masks;
+  }
+
   void find_gpus() {
     visibility_ = allocated_gpus(topology_, environment_, request_.host);
     if (visibility_.ambiguous) throw Unavailable(join(visibility_.notes, "; "));
     notes_ = visibility_.notes;
-    gpus_ = visibility_.masks.empty() ? sorted_unique(visibility_.gpus) : visibility_.gpus;
+    // A wrapper may put each rank's own GPU first, and then the orders disagree.
+    const bool keeps_order = !visibility_.masks.empty() && !masks_may_differ();
+    gpus_ = keeps_order ? visibility_.gpus : sorted_unique(visibility_.gpus);
     const auto is_amd = [&](int index) { return topology_.gpu(index).vendor == Vendor::amd; };
     const auto amd_count = std::ranges::count_if(gpus_, is_amd);
     node_gpus_ = hidden_gpu_count(topology_);
@@ -133,7 +153,7 @@ class NodePlanner {
     if (visibility_.masks.empty()) {
       return is_launcher_process(starter) && starter.cgroup == around_.self.cgroup;
     }
-    return allocated_gpus(topology_, starter.environment, request_.host).masks == visibility_.masks;
+    return starter_has_same_masks();
   }
 
   bool was_given_own_gpus() const {
@@ -214,8 +234,14 @@ class NodePlanner {
       return place_ranks(topology_, asked);
     } catch (const Unavailable& error) {
       if (visibility_.masks.empty()) throw;
+      const std::string own =
+          masks_may_differ() && gpus_.size() > 1
+              ? fmt::format(
+                    "; if each rank has a mask of its own, give --gpus-per-rank {} to keep it",
+                    gpus_.size())
+              : "";
       throw Unavailable(
-          fmt::format("{} (under {})", error.what(), join(visibility_.masks, " and ")));
+          fmt::format("{} (under {}){}", error.what(), join(visibility_.masks, " and "), own));
     }
   }
 

@@ -19,14 +19,27 @@ using Flags = std::map<std::string, std::string>;
 
 bool is_script(const std::string& word) { return word.ends_with(".py") || word.ends_with(".sh"); }
 
-// The flags from `first` up to the next script, whose own arguments follow it. Names get `-` for
+bool is_module_flag(const std::string& word) { return word == "-m" || word == "--module"; }
+
+std::string_view program_name(const std::string& word) { return split(word, '/').back(); }
+
+// Under these, a program's flags count the GPUs of one rank, and not those of the node.
+bool starts_many_ranks(const std::string& word) {
+  const std::string_view name = program_name(word);
+  return has(std::vector<std::string_view>{"mpirun", "mpiexec", "orterun", "horovodrun"},
+             name.substr(0, name.find('.')));
+}
+
+// The flags from `first` up to the next script or module, whose own arguments follow it. Names get
+// `-` for
 // `_`, and the last of a repeated flag counts, as in argparse. `first` is moved past the script.
 Flags next_flags(const Words& command, std::size_t& first) {
   Flags flags;
+  const std::size_t start = first;
   for (; first < command.size(); ++first) {
     const std::string& word = command[first];
     if (!word.starts_with('-')) {
-      if (is_script(word)) break;
+      if (is_script(word) || (first > start && is_module_flag(command[first - 1]))) break;
       continue;
     }
     const auto equals = word.find('=');
@@ -94,8 +107,10 @@ Flags flags_of(const Words& command, const std::string& launcher) {
   bool in_script = false;
   std::size_t first = 0;
   for (; first < command.size(); ++first) {
-    const auto base = split(command[first], '/').back();
-    const bool named = base == launcher || base.starts_with(launcher + ".launch") ||
+    const auto base = program_name(command[first]);
+    const bool named = base == launcher || base == launcher + "-launch" ||
+                       (launcher == "deepspeed" && first == 0 && base == "ds") ||
+                       base.starts_with(launcher + ".launch") ||
                        base.starts_with(launcher + ".commands");
     // In `train.py --strategy deepspeed`, the name is only the value of a script's flag.
     const bool is_value = in_script && command[first - 1].starts_with("--") &&
@@ -109,6 +124,9 @@ Flags flags_of(const Words& command, const std::string& launcher) {
 }  // namespace
 
 std::optional<int> gpus_asked_by(const std::vector<std::string>& command) {
+  if (std::ranges::any_of(command, starts_many_ranks)) {
+    return count_in(flags_of(command, "torchrun"), {"--nproc-per-node"});
+  }
   // Its short flags mean other things to other programs.
   if (const auto count = count_by_sglang(flags_of(command, "sglang"))) return count;
   for (std::size_t first = 1; first < command.size();) {
@@ -122,7 +140,10 @@ std::optional<int> gpus_asked_by(const std::vector<std::string>& command) {
 void check_keeps_mask(const std::vector<std::string>& command) {
   const Flags deepspeed = flags_of(command, "deepspeed");
   for (std::string name : {"--num-gpus", "--include", "--exclude", "-i", "-e", "--num-nodes"}) {
-    const auto flag = deepspeed.find(name);
+    // A short flag's value may follow with no space.
+    const auto flag = std::ranges::find_if(deepspeed, [&](const auto& each) {
+      return name.size() == 2 ? each.first.starts_with(name) : each.first == name;
+    });
     if (flag == deepspeed.end() || (name == "--num-nodes" && flag->second == "1")) continue;
     const std::string count = name == "--num-gpus" ? printable(flag->second) : "K";
     if (name.starts_with("--num-")) name[5] = '_';

@@ -356,3 +356,18 @@ def test_a_rank_gets_only_ports_that_are_here(gputopo, row, tmp_path, name, addr
     (tmp_path / "node.json").write_text(saved.replace("mlx5_0", name).replace("05:00.0", address))
     own = row(env | open_mpi(0, 3), "-t", tmp_path / "node.json", "--pin-nics", "ucx")
     assert own["env"].get("UCX_NET_DEVICES") == pinned
+
+
+def test_ranks_that_list_their_own_gpu_first_do_not_collide(gputopo, gpuless, mpirun):
+    rotate = "r=$OMPI_COMM_WORLD_LOCAL_RANK; m=$r,$(((r+1)%4)),$(((r+2)%4)),$(((r+3)%4)); "
+    bind = f'{MASK}=$m exec "$0" bind -t dgx-a100 -- printenv {MASK}'
+    done = mpirun("sh", "-c", rotate + bind, gputopo.path, ranks=4, env=gpuless)
+    assert sorted(done.stdout.split()) == ["0", "1", "2", "3"]
+
+
+def test_a_refusal_says_how_ranks_keep_masks_of_their_own(gputopo, gpuless):
+    env = gpuless | srun(3) | {"SLURM_GPU_BIND": "closest", MASK: "2,3"}
+    said = gputopo.refusal("bind", *DGX, "--", "true", env=env, status=3)
+    assert "--gpus-per-rank 2" in said
+    kept = gputopo("bind", *DGX, "--gpus-per-rank", 2, "--", "env", env=env)
+    assert variables(kept)[MASK] == "2,3"

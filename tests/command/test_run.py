@@ -19,6 +19,9 @@ def masks(gputopo, *words, **options):
         ("torchrun --nproc_per_node:4 train.py", 4),
         ("torchrun --nnodes:2 --nproc-per-node:3 train.py --ngpus:8", 3),
         ("python train.py --ngpus:2", 2),
+        ("torchrun --nproc-per-node:4 -m pkg.train --nproc_per_node:2", 4),
+        ("python -m torch.distributed.run --nproc-per-node:4 -m pkg --nproc_per_node:2", 4),
+        ("mpirun -np 2 -N 1 torchrun --nproc-per-node:3 train.py", 3),
         ("accelerate launch --num_processes:4 train.py", 4),
         ("accelerate launch --num_processes:12 --num_machines:2 train.py", 6),
         ("vllm serve model --tensor-parallel-size:2", 2),
@@ -51,6 +54,9 @@ def test_n_wins_but_warns_where_the_command_wants_more(gputopo):
         ("deepspeed --num_gpus 4 train.py", "-n 4"),
         ("bash setup.sh /opt/bin/deepspeed --num_gpus=2 train.py", "-n 2"),
         ("python -m deepspeed.launcher.runner --include localhost:1 train.py", "remove --include"),
+        ("ds --num_gpus 4 train.py", "-n 4"),
+        ("deepspeed -ilocalhost:0,1 train.py", "remove -i"),
+        ("accelerate-launch --gpu_ids 0,1 train.py", "--gpu_ids"),
         ("accelerate launch --gpu_ids 0,1 train.py", "--gpu_ids"),
         ("accelerate launch --num_processes 3 --num_machines 2 train.py", "give -n"),
         ("torchrun --nproc-per-node 0 train.py", "give a count"),
@@ -122,3 +128,9 @@ def test_gpus_with_a_sound_fabric_come_first(gputopo, nvml, tmp_path, source):
     assert f"{CUDA}=0,1,3,4,5,7 " in run(6).stdout and "warning" not in run(6).stderr
     assert "fabric of GPU 6 is degraded" in run(7).stderr and "GPU 2" not in run(7).stderr
     assert "fabric of GPU 2 is not ready" in run(8).stderr
+
+
+def test_one_ranks_count_is_not_taken_for_the_nodes(gputopo):
+    words = ("mpirun", "-np", 4, "./all_reduce_perf", "--ngpus", 1)
+    done = gputopo("run", "-t", "dgx1-v100", "--dry-run", *words)
+    assert CUDA not in done.stdout and "runs unchanged" in done.stderr
