@@ -216,7 +216,7 @@ def export(
         if host is not None:
             raise InputError("nccl-graph takes no host; use explore(gpus=...).nccl_graph()")
         cluster = _core.cluster([(with_gpus(topology)._handle, 1)], [], [])
-        content, warnings = _core.export_graph(cluster)
+        content, warnings = _core.export_graph(cluster, None)
     else:
         machine = topology_of(topology)
         content, warnings = _core.export(machine._handle, format, _host_position(machine, host))

@@ -163,9 +163,10 @@ class Exploration:
     """The place, neighbours and transports of the rank that was asked for."""
     _cluster: _core.Cluster = field(repr=False, compare=False)
 
-    def nccl_graph(self) -> str:
-        """These rings as a file for NCCL_GRAPH_FILE."""
-        content, warnings = _core.export_graph(self._cluster)
+    def nccl_graph(self, kind: int | None = None) -> str:
+        """These rings as a file for NCCL_GRAPH_FILE. A mixed cluster has one for each `kind`."""
+        kind = _values.whole_or_none("kind", kind, 0)
+        content, warnings = _core.export_graph(self._cluster, kind)
         warn_all(warnings)
         return content
 

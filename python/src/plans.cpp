@@ -132,8 +132,8 @@ std::string explore_json(const Cluster& cluster, const std::string& sizes, const
   return json.add("warnings", fault_warnings(first.topology, {{first.gpus}})).dump();
 }
 
-std::pair<std::string, Texts> graph_text(const Cluster& cluster) {
-  Exported exported = export_nccl_graph(cluster);
+std::pair<std::string, Texts> graph_text(const Cluster& cluster, std::optional<int> kind) {
+  Exported exported = export_nccl_graph(cluster, {.kind = kind});
   return {std::move(exported.content), std::move(exported.warnings)};
 }
 

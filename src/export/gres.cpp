@@ -154,7 +154,16 @@ Exported write_gres(const Topology& topology, const ExportOptions& options) {
   for (int host = 0; host < hosts; ++host) {
     if (options.host.value_or(host) == host) writer.write_host(host, hosts > 1 && !options.host);
   }
-  return writer.take();
+  Exported result = writer.take();
+  const auto unseen =
+      std::ranges::count_if(topology.description().observations, [](const Observation& seen) {
+        return seen.sign == Sign::gpu_hidden || seen.sign == Sign::gpu_unreachable;
+      });
+  if (unseen > 0) {
+    result.warnings.push_back(fmt::format(
+        "the file lacks {} that the source shows as hidden or lost", counted(unseen, "GPU")));
+  }
+  return result;
 }
 
 }  // namespace gputopo

@@ -52,12 +52,18 @@ std::string nothing_left(const Visibility& visible) {
 
 enum IdColumn { gpu_column, host_column, tool_column, ordinal_column, bus_column, id_columns = 7 };
 
+// MIG slices each take a number of ours, which moves those of the whole GPUs after them.
+int tool_number(const Topology& topology, const Gpu& gpu) {
+  const bool any_mig = std::ranges::count(topology.gpus(), Slice::mig, &Gpu::slice) > 0;
+  return any_mig && gpu.vendor != Vendor::amd ? *gpu.physical : *gpu.host_index;
+}
+
 TableRow id_row(const Topology& topology, const Ordinals& ordinals, const Gpu& gpu) {
   const Part& part = topology.part(gpu.part);
   const auto ordinal = ordinals.by_index.find(gpu.index);
   return {std::to_string(gpu.index),
           topology.hosts().size() > 1 ? host_label(topology, part.host) : "",
-          std::to_string(gpu.slice == Slice::mig ? *gpu.physical : *gpu.host_index),
+          std::to_string(tool_number(topology, gpu)),
           ordinal != ordinals.by_index.end()       ? std::to_string(ordinal->second)
           : ordinals.uncertain.contains(gpu.index) ? "?"
                                                    : "hidden",

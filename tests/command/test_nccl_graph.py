@@ -136,6 +136,7 @@ def test_flags_that_would_do_nothing_are_refused(gputopo):
     ("text", "words"),
     [
         ('<?xml version="1.0"?>\n' + GOOD, "line 1: the library's parser refuses a declaration"),
+        (GOOD.replace('dev="0"', 'dev="&#48;"'), "entities"),
         ("\ufeff" + GOOD, "byte-order mark"),
         (GOOD.replace("<channel>", "\t<channel>"), "line 3: the library's parser refuses a tab"),
         (GOOD.replace(" pattern", "\n pattern"), "inside a tag"),

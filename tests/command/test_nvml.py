@@ -241,3 +241,13 @@ def test_a_damaged_capture_never_crashes(gputopo, nvml):
             assert done.returncode == 0 or "nvml" in done.stderr, done.stderr
             refused += done.returncode == 2
     assert refused > 100
+
+
+def test_whole_gpus_after_mig_slices_keep_nvidia_smis_numbers(gputopo, nvml):
+    table = gputopo("show", env=nvml("mig")).stdout.split("Which GPU is which")[1]
+    rows = [line.split() for line in table.splitlines()[2:8]]
+    assert [row[1] for row in rows] == ["0", "0", "0", "1", "2", "3"]
+
+
+def test_gres_says_that_it_lacks_a_lost_gpu(gputopo, nvml):
+    assert "lacks 1 GPU" in gputopo("export", "--format", "gres", env=nvml("lost-gpu")).stderr

@@ -188,3 +188,12 @@ def test_sums_over_all_peers_are_kept():
     (found,) = gputopo.parse_measurement(text).totals
     assert found.gpus == [0, 2]
     assert_array_equal(found.values, [260, np.nan])
+
+
+@pytest.mark.filterwarnings("ignore::gputopo.GputopoWarning")
+def test_a_mixed_cluster_has_a_graph_file_for_each_kind():
+    mixed = gputopo.explore("dgx-a100", 2, add="perlmutter:2")
+    assert 'gpu dev="0x7"' in mixed.nccl_graph(kind=0)
+    assert 'gpu dev="0x7"' not in mixed.nccl_graph(kind=1)
+    with pytest.raises(gputopo.InputError, match="kind"):
+        mixed.nccl_graph()

@@ -74,6 +74,8 @@ class StrictSyntax {
       const auto end = bytes_.find(letter, at + 1);
       if (end == npos) break;
       if (end - at - 1 > longest_string) refuse(at, "a value of 255 characters", "shorten it");
+      if (contains(bytes_.substr(at, end - at), "&"))
+        refuse(at, "entities such as &#48;", "write the character itself");
       at = end;
     }
     refuse(start, "a tag that is cut short", "save the file again whole");
