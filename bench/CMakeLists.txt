@@ -1,4 +1,10 @@
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
+# The package's Python has pytest, which the launcher of MPI jobs needs.
+if(GPUTOPO_PYTHON AND Python_EXECUTABLE)
+  set(bench_python "${Python_EXECUTABLE}")
+else()
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  set(bench_python "${Python3_EXECUTABLE}")
+endif()
 find_package(benchmark REQUIRED)
 
 # What is timed inside a process. Each bench_NAME.py picks its own cases from it.
@@ -11,9 +17,11 @@ target_link_libraries(reader_cost PRIVATE gputopo_internal)
 
 add_custom_target(bench
   COMMAND "${CMAKE_COMMAND}" -E env "GPUTOPO_BUILD_DIR=${PROJECT_BINARY_DIR}"
-          "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/run.py"
+          "${bench_python}" "${CMAKE_CURRENT_SOURCE_DIR}/run.py"
   DEPENDS gputopo_command library_benchmarks reader_cost
   USES_TERMINAL)
-if(TARGET gputopo_python)
-  add_dependencies(bench gputopo_python)
-endif()
+foreach(optional IN ITEMS gputopo_python gputopo_mpi_command)
+  if(TARGET ${optional})
+    add_dependencies(bench ${optional})
+  endif()
+endforeach()

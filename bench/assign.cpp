@@ -54,7 +54,8 @@ void assign(benchmark::State& state, ViewPattern pattern, bool shuffled) {
 
 void rank_counts(benchmark::internal::Benchmark* run) {
   constexpr int ranks = gputopo::limits::ranks;
-  run->Arg((ranks / 160 + 1) * 16)->Arg(ranks)->MinTime(0.2);  // a tenth, in whole nodes
+  run->Arg((ranks / 160 + 1) * 16)->Arg(ranks);  // a tenth, in whole nodes
+  run->Iterations(1);  // as a job calls it; repeats would find the small case's memory warm
   run->Unit(benchmark::kMillisecond);
 }
 

@@ -8,6 +8,7 @@ from timing import BIN, cost_with_megabytes, verdict
 PROGRAM = BIN / "library_benchmarks"
 PATTERNS = ("equal", "rotated", "surplus", "scattered", "chain", "scattered_chain")
 RANKS = (104_864, 1_048_576)
+ROUNDS = 5
 TARGET_SECONDS = 2
 TARGET_MEGABYTES = 1000
 
@@ -24,7 +25,11 @@ def usage_of(pattern: str, ranks: int) -> Usage:
 def main() -> None:
     largest = []
     for pattern in PATTERNS:
-        small, large = (usage_of(pattern, ranks) for ranks in RANKS)
+        rounds = [[usage_of(pattern, ranks) for ranks in RANKS] for _ in range(ROUNDS)]
+        small, large = (
+            sorted(runs, key=lambda usage: usage.seconds)[ROUNDS // 2]
+            for runs in zip(*rounds, strict=True)
+        )
         print_growth(f"{pattern}, {RANKS[0]:,} to {RANKS[1]:,} ranks", small, large)
         largest.append(large)
     seconds = max(usage.seconds for usage in largest)
