@@ -3,50 +3,17 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <functional>
 #include <set>
 
+#include "diagnose/wiring/comparison.hpp"
 #include "diagnose/wiring/match.hpp"
-#include "diagnose/wiring/rules.hpp"
 #include "gputopo/gpu_models.hpp"
 #include "util/text.hpp"
 
 namespace gputopo::wiring {
 namespace {
 
-constexpr int every_host = -1;
 constexpr const char* source_advice = "see that --expect names the right machine";
-
-// One host of a topology.
-struct Side {
-  Side(const Topology& whole, const Devices& all, int host) : topology(whole), devices(all) {
-    for (const Device& device : all.all()) {
-      if (host != every_host && device.host != host) continue;
-      gpus.push_back(&device);
-      if (device.links_known) wired.push_back(&device);
-    }
-    for (const Nic& nic : whole.nics()) {
-      if (!is_cluster_port(nic) || (host != every_host && whole.part(nic.part).host != host))
-        continue;
-      (nic.state == PortState::down ? ports_down : ports).push_back(&nic);
-    }
-  }
-
-  bool has_any(int Device::*links) const {
-    return std::ranges::any_of(wired, [&](const Device* device) { return device->*links > 0; });
-  }
-
-  const Topology& topology;
-  const Devices& devices;
-  DeviceGroup gpus, wired;
-  std::vector<const Nic*> ports, ports_down;
-};
-
-struct Comparison {
-  const Node& node;
-  Side found, expected;
-  Blame host;  // Empty where the node has one host.
-};
 
 // Names the expected GPUs that are not there, if both sides use the same addresses or numbers.
 std::string absent_gpus(const Comparison& sides) {
@@ -291,64 +258,6 @@ void expect_links(const Comparison& sides, Verdicts& verdicts) {
                fmt::format("no NVSwitch joins {} to the other GPUs, where one fabric is expected",
                            blame(apart).part),
                "see the fabric manager's log, and the Fabric section of 'nvidia-smi -q'");
-}
-
-std::string absent_ports(const Comparison& sides) {
-  std::vector<std::string> names;
-  for (const Nic* nic : sides.found.ports_down) names.push_back(printable(nic->name));
-  if (!names.empty()) return "; down: " + join(names, ", ");
-  for (const Nic* wanted : sides.expected.ports) {
-    const auto same = [&](const Nic* nic) { return nic->name == wanted->name; };
-    if (std::ranges::none_of(sides.found.ports, same)) names.push_back(printable(wanted->name));
-  }
-  const bool names_agree = names.size() + sides.found.ports.size() == sides.expected.ports.size();
-  return names_agree ? "; by name, it lacks " + join(names, ", ") : "";
-}
-
-void expect_nics(const Comparison& sides, Verdicts& verdicts) {
-  const int found = count_of(sides.found.ports), wanted = count_of(sides.expected.ports);
-  const bool lists_all = sides.node.evidence.capture || !sides.found.ports_down.empty();
-  if (wanted == 0 || (found == 0 && !lists_all)) {
-    return verdicts.add(Status::unchecked, {}, "one of the sources lists no RDMA port");
-  }
-  if (found >= wanted) return;
-  // A catalog machine's optional storage ports have assumed speeds.
-  auto needed = std::ranges::count_if(
-      sides.expected.ports, [](const Nic* nic) { return !nic->peak || has_known_speed(*nic); });
-  if (needed == 0) needed = wanted;  // They cannot all be optional.
-  // A dump lists only the ports that its job used, so a large gap in one proves no fault.
-  const bool sure =
-      found < needed ? lists_all || 2 * found > needed : found > needed && found + 1 == wanted;
-  verdicts.add(sure ? Status::fail : Status::warn, sides.host,
-               fmt::format("{} has {} of the {} expected{}",
-                           sides.host.part.empty() ? "the node" : sides.host.part, found,
-                           counted(wanted, "working RDMA port"), absent_ports(sides)),
-               "look for the NIC with 'lspci' and 'ibstat'; a dump may list only the ports that "
-               "its job used");
-}
-
-// Pairs the ports off in order of speed, since their names may differ.
-void expect_nic_speeds(const Comparison& sides, Verdicts& verdicts) {
-  const auto by_speed = [](std::vector<const Nic*> ports) {
-    std::erase_if(ports, [](const Nic* nic) { return !has_known_speed(*nic); });
-    std::ranges::stable_sort(ports, std::greater{}, [](const Nic* nic) { return nic->peak->gbps; });
-    return ports;
-  };
-  const auto found = by_speed(sides.found.ports), wanted = by_speed(sides.expected.ports);
-  if (wanted.empty() || found.size() < wanted.size()) {
-    return verdicts.add(Status::unchecked, {}, "the speeds of some expected ports are not known");
-  }
-  // Where even the best port is slower, the node has another network and not a bad cable.
-  const bool same_network = found.front()->peak->gbps >= 0.9 * wanted.front()->peak->gbps;
-  for (std::size_t i = 0; i < wanted.size(); ++i) {
-    const double share = found[i]->peak->gbps / wanted[i]->peak->gbps;
-    if (share >= 0.9) continue;
-    const Blame blamed = blame(sides.found.topology, *found[i]);
-    verdicts.add(same_network && share <= failing_share ? Status::fail : Status::warn, blamed,
-                 fmt::format("{} runs at {} GB/s, where {} is expected", blamed.part,
-                             figure(found[i]->peak->gbps), figure(wanted[i]->peak->gbps)),
-                 port_advice);
-  }
 }
 
 // Nothing where the figure is a guess, or where PCIe is not the GPU's way to its CPU.
