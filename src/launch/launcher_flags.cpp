@@ -23,11 +23,21 @@ bool is_module_flag(const std::string& word) { return word == "-m" || word == "-
 
 std::string_view program_name(const std::string& word) { return split(word, '/').back(); }
 
+bool follows_long_flag(const Words& command, std::size_t at) {
+  return at > 0 && command[at - 1].starts_with("--") && command[at - 1] != "--" &&
+         !contains(command[at - 1], "=");
+}
+
 // Under these, a program's flags count the GPUs of one rank, and not those of the node.
-bool starts_many_ranks(const std::string& word) {
-  const std::string_view name = program_name(word);
-  return has(std::vector<std::string_view>{"mpirun", "mpiexec", "orterun", "horovodrun"},
-             name.substr(0, name.find('.')));
+bool starts_many_ranks(const Words& command) {
+  for (std::size_t at = 0; at < command.size() && !is_script(command[at]); ++at) {
+    const std::string_view name = program_name(command[at]);
+    if (!follows_long_flag(command, at) &&
+        has(std::vector<std::string_view>{"mpirun", "mpiexec", "orterun", "horovodrun"},
+            name.substr(0, name.find('.'))))
+      return true;
+  }
+  return false;
 }
 
 // The flags from `first` up to the next script or module, whose own arguments follow it. Names get
@@ -113,8 +123,7 @@ Flags flags_of(const Words& command, const std::string& launcher) {
                        base.starts_with(launcher + ".launch") ||
                        base.starts_with(launcher + ".commands");
     // In `train.py --strategy deepspeed`, the name is only the value of a script's flag.
-    const bool is_value = in_script && command[first - 1].starts_with("--") &&
-                          command[first - 1] != "--" && !contains(command[first - 1], "=");
+    const bool is_value = in_script && follows_long_flag(command, first);
     if (named && !is_value) break;
     in_script = in_script || is_script(command[first]);
   }
@@ -124,8 +133,12 @@ Flags flags_of(const Words& command, const std::string& launcher) {
 }  // namespace
 
 std::optional<int> gpus_asked_by(const std::vector<std::string>& command) {
-  if (std::ranges::any_of(command, starts_many_ranks)) {
-    return count_in(flags_of(command, "torchrun"), {"--nproc-per-node"});
+  if (starts_many_ranks(command)) {
+    for (const char* launcher :
+         {"torchrun", "torch.distributed", "torch.distributed.run", "accelerate"}) {
+      if (const auto count = count_by(flags_of(command, launcher))) return count;
+    }
+    return std::nullopt;
   }
   // Its short flags mean other things to other programs.
   if (const auto count = count_by_sglang(flags_of(command, "sglang"))) return count;
@@ -140,9 +153,10 @@ std::optional<int> gpus_asked_by(const std::vector<std::string>& command) {
 void check_keeps_mask(const std::vector<std::string>& command) {
   const Flags deepspeed = flags_of(command, "deepspeed");
   for (std::string name : {"--num-gpus", "--include", "--exclude", "-i", "-e", "--num-nodes"}) {
-    // A short flag's value may follow with no space.
+    // A short flag's `host:0,1` may follow with no space.
     const auto flag = std::ranges::find_if(deepspeed, [&](const auto& each) {
-      return name.size() == 2 ? each.first.starts_with(name) : each.first == name;
+      return each.first == name ||
+             (name.size() == 2 && each.first.starts_with(name) && contains(each.first, ":"));
     });
     if (flag == deepspeed.end() || (name == "--num-nodes" && flag->second == "1")) continue;
     const std::string count = name == "--num-gpus" ? printable(flag->second) : "K";

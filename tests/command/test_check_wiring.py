@@ -338,7 +338,8 @@ def test_a_gpu_that_lost_all_its_links_is_blamed_alone(gputopo, check):
 
 
 @pytest.mark.parametrize(
-    ("mode", "status"), [("gen5 x4", "fail"), ("gen3 x16", "warn"), ("gen5 x16", "pass")]
+    ("mode", "status"),
+    [("gen5 x4", "fail"), ("gen5 x8", "warn"), ("gen3 x16", "warn"), ("gen5 x16", "pass")],
 )
 def test_slots_that_are_all_slow_are_held_against_the_expected(gputopo, check, mode, status):
     machine = json.dumps(exported(gputopo, "dgx-h100")).replace("gen5 x16", mode)
@@ -372,3 +373,17 @@ def test_a_slow_nvlink_does_not_get_its_models_rate(gputopo, check, nvml):
 
 def test_hidden_gpus_are_not_vouched_for(check, nvml):
     assert check(env=nvml("container"))["gpu-unreachable"]["status"] == "unchecked"
+
+
+def test_three_gpus_of_a_ring_and_one_of_another_are_no_fault(check):
+    links = [{"kind": "xgmi", "pairs": [[0, 1], [1, 3]]}]
+    gpus = [{"index": index, "parent": "numa0", "model": "MI50"} for index in range(4)]
+    machine = large.own_json({"numa": [{"numa": 0}], "gpus": gpus, "links": links})
+    assert having(check("-", stdin=machine), "fail") == []
+
+
+def test_a_virtual_machines_link_speeds_are_not_held_against_it(check, corpus):
+    text = (corpus / "nccl-xml/hgx-8xh200-vm.xml").read_text()
+    assert 'link_width="16"' in text
+    narrow = text.replace('link_width="16"', 'link_width="1"')
+    assert check("-", "--expect", "dgx-h100", stdin=narrow)["expect-pcie"]["status"] == "unchecked"

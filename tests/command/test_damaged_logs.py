@@ -151,3 +151,16 @@ def test_a_table_without_its_tools_banner_is_still_its_own(gputopo, sample):
 def test_results_that_do_not_fit_the_node_in_their_file_leave_it_read(verdicts):
     found = verdicts(large.nvidia_smi(2) + large.nvbandwidth(4), "--all")
     assert found["measured-unread"] == "unchecked" and "unreadable" not in found
+
+
+def test_one_tools_broken_table_does_not_hide_anothers_wrong_data(verdicts, gputopo, sample):
+    broken = sample("nvbandwidth.txt").replace("310.00", "nan")
+    assert "nan" in gputopo.refusal("check", "-", stdin=ALL_REDUCE + broken)
+    found = verdicts(ALL_REDUCE + "# Out of bounds values : 1 FAILED\n" + broken, status=1)
+    assert found["measured-unread"] == "unchecked"
+
+
+def test_a_benchmark_that_never_started_is_no_result(verdicts, gputopo):
+    text = "nvbandwidth Version: v0.8\n[CUDA_ERROR_NO_DEVICE] in expression cuInit(0)\n"
+    assert "cuInit" in gputopo.refusal("check", "--measured", "-", stdin=text)
+    assert verdicts(ALL_REDUCE + text)["measured-error"] == "warn"

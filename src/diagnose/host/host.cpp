@@ -123,6 +123,12 @@ std::string mode_text(const PcieMode& mode) {
 
 }  // namespace host_rules
 
+bool hides_pci_tree(const NodeEvidence& node) {
+  host_rules::Context context = host_rules::context_of(node);
+  host_rules::check_tree_hidden(context);
+  return !context.findings.empty();
+}
+
 std::vector<Finding> check_host(const NodeEvidence& node) {
   using namespace host_rules;
   Context context = context_of(node);

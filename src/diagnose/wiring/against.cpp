@@ -5,6 +5,7 @@
 #include <array>
 #include <set>
 
+#include "diagnose/host/host.hpp"
 #include "diagnose/wiring/comparison.hpp"
 #include "diagnose/wiring/match.hpp"
 #include "gputopo/gpu_models.hpp"
@@ -280,13 +281,13 @@ void expect_slots(const Comparison& sides, Verdicts& verdicts) {
     const auto mode = slot_of(sides.found, device);
     if (mode && (!best || mode->peak() > best->peak())) best = mode;
   }
-  if (!wanted || !best || !sides.node.observed(Sign::virtual_machine).empty()) {
+  if (!wanted || !best || hides_pci_tree(sides.node.evidence)) {
     return verdicts.add(Status::unchecked, {},
                         "one of the sources hides the PCIe links of its GPUs");
   }
   if (best->peak() > failing_share * wanted->peak()) return;
-  // The generation also falls while a GPU idles, and differs between hosts of one GPU board.
-  verdicts.add(best->lanes < wanted->lanes ? Status::fail : Status::warn, sides.host,
+  // The generation falls while a GPU idles, and some boards are wired at half the width.
+  verdicts.add(2 * best->lanes < wanted->lanes ? Status::fail : Status::warn, sides.host,
                fmt::format("the best PCIe link of a GPU is gen{} x{}, where gen{} x{} is expected",
                            best->generation, best->lanes, wanted->generation, wanted->lanes),
                "check the slots' settings in the firmware, and the risers");

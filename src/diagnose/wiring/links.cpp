@@ -171,10 +171,12 @@ void compare_mesh(const Node& node, const DeviceGroup& group, Verdicts& verdicts
                  hidden_advice);
     return;
   }
+  // Three GPUs of a ring and one of another look the same, so a small mesh proves nothing.
+  const bool is_large_mesh = group.size() >= 8 && full > 2;
   const auto lost = [&](const Device* device) { return full - device->peer_links; };
   if (const Device* one = units.size() == group.size() ? end_of_every_loss(group, lost) : nullptr;
-      one && is_on_baseboard(group) && std::ranges::none_of(group, &Device::counts_assumed) &&
-      shows_whole_board(group, full)) {
+      one && is_large_mesh && is_on_baseboard(group) &&
+      std::ranges::none_of(group, &Device::counts_assumed)) {
     verdicts.add(
         Status::fail, blame(*one),
         fmt::format("GPU {} has {} to other GPUs, where its siblings have {}, less those to it",

@@ -55,7 +55,7 @@ void compare_ports(const Node& node, const std::vector<const Nic*>& ports, int d
   const bool all_needed = needs_down || serves_evenly(count_of(ports));
   const bool full_set = fast >= 2 && serves_evenly(fast);
   if (full_set && (fast >= gpus || !all_needed)) return;
-  const bool sure = fast + (needs_down ? down : 0) >= 3 && fast > count_of(slow) && all_needed;
+  const bool sure = fast >= 3 && fast > count_of(slow) && all_needed && !(needs_down && full_set);
   for (const Nic* nic : slow) {
     const Blame blamed = blame(node.topology, *nic);
     verdicts.add(sure && nic->peak->gbps <= failing_share * best ? Status::fail : Status::warn,

@@ -286,14 +286,16 @@ void add_by_kind(const MeasuredMatrix& table, const std::vector<EndKind>& kinds,
 }
 
 Measurement finished(Measurement result, std::string_view wanted) {
-  const bool gave_up = std::ranges::any_of(result.notes, [](const std::string& note) {
-    return tells_of(Trouble::wrong_data, note) || tells_of(Trouble::run_failed, note);
-  });
-  if (result.matrices.empty() && result.series.empty() && result.totals.empty() && !gave_up) {
+  const auto has_note = [&](Trouble trouble) {
+    return std::ranges::any_of(result.notes, [&](auto& note) { return tells_of(trouble, note); });
+  };
+  if (result.matrices.empty() && result.series.empty() && result.totals.empty() &&
+      !has_note(Trouble::wrong_data)) {
     const std::string reason = result.notes.empty() ? "" : " (" + printable(result.notes[0]) + ")";
-    throw NoResult(fmt::format("this {} holds no result to draw{}; give {}",
-                               result.tool.empty() ? "file" : result.tool + " output", reason,
-                               wanted));
+    throw NoResult(
+        fmt::format("this {} holds no result to draw{}; give {}",
+                    result.tool.empty() ? "file" : result.tool + " output", reason, wanted),
+        has_note(Trouble::run_failed) ? Trouble::run_failed : Trouble::unread);
   }
   number_repeats(result.matrices);
   number_repeats(result.series);

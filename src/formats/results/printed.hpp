@@ -58,11 +58,12 @@ void add_by_kind(const MeasuredMatrix& table, const std::vector<EndKind>& kinds,
 
 class NoResult : public InputError {
  public:
-  using InputError::InputError;
+  NoResult(const std::string& message, Trouble why) : InputError(message), trouble(why) {}
+  Trouble trouble;
 };
 
 /// Puts one-way copies between GPUs first and numbers repeated runs. Throws NoResult, saying what
-/// was `wanted`, for an empty result, unless it tells of a run that went wrong.
+/// was `wanted`, for an empty result, unless it tells of wrong data.
 Measurement finished(Measurement result, std::string_view wanted);
 
 }  // namespace gputopo

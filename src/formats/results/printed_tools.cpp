@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <exception>
 
 #include "formats/results/printed.hpp"
 #include "formats/results/tools.hpp"
@@ -88,6 +89,12 @@ void merge_results(Measurement part, Reading& all) {
   append(all.notes, part.notes);
 }
 
+bool found_wrong_data(const Measurement& result) {
+  return std::ranges::any_of(result.series, &Series::wrong_bytes) ||
+         std::ranges::any_of(result.notes,
+                             [](auto& note) { return tells_of(Trouble::wrong_data, note); });
+}
+
 }  // namespace
 
 std::vector<std::string> printed_tool_names() {
@@ -108,13 +115,19 @@ Measurement read_printed_results(std::string_view text) {
   if (tools.size() == 1) return tools.front()->read(text);
   const std::vector<std::string> shares = share_out_lines(text, tools);
   Reading all;
+  std::exception_ptr refusal;
   for (std::size_t at = 0; at < tools.size(); ++at) {
     try {
       merge_results(tools[at]->read(shares[at]), all);
     } catch (const NoResult& error) {
+      all.note(error.trouble, fmt::format("{}: {}", tools[at]->name, error.what()));
+    } catch (const InputError& error) {
       all.note(Trouble::unread, fmt::format("{}: {}", tools[at]->name, error.what()));
+      if (!refusal) refusal = std::current_exception();
     }
   }
+  // A refusal must not hide what another tool found.
+  if (refusal && !found_wrong_data(all)) std::rethrow_exception(refusal);
   return finished(std::move(all), "the whole output of a benchmark");
 }
 
