@@ -30,19 +30,16 @@ bool follows_long_flag(const Words& command, std::size_t at) {
 
 // Under these, a program's flags count the GPUs of one rank, and not those of the node.
 bool starts_many_ranks(const Words& command) {
+  const std::vector<std::string_view> launchers{"mpirun", "mpiexec", "orterun", "horovodrun"};
   for (std::size_t at = 0; at < command.size() && !is_script(command[at]); ++at) {
-    const std::string_view name = program_name(command[at]);
-    if (!follows_long_flag(command, at) &&
-        has(std::vector<std::string_view>{"mpirun", "mpiexec", "orterun", "horovodrun"},
-            name.substr(0, name.find('.'))))
-      return true;
+    if (command[at].starts_with('-') || follows_long_flag(command, at)) continue;
+    if (has(launchers, split(program_name(command[at]), '.').front())) return true;
   }
   return false;
 }
 
 // The flags from `first` up to the next script or module, whose own arguments follow it. Names get
-// `-` for
-// `_`, and the last of a repeated flag counts, as in argparse. `first` is moved past the script.
+// `-` for `_`, and the last of a repeated flag counts, as in argparse. `first` is moved past it.
 Flags next_flags(const Words& command, std::size_t& first) {
   Flags flags;
   const std::size_t start = first;
