@@ -27,9 +27,10 @@ std::vector<CpuSet> single_threads(const std::vector<CpuSet>& cores) {
 
 // Where each share starts if all are to hold whole L3 caches. Empty if that would be uneven.
 std::vector<int> cuts_between_caches(const Host& host, const std::vector<CpuSet>& cores, int ways) {
+  const L3Index l3_of(host);
   std::vector<int> starts{0};
   for (int at = 1; at < count_of(cores); ++at) {
-    if (l3_of(host, cores[at]) != l3_of(host, cores[at - 1])) starts.push_back(at);
+    if (l3_of(cores[at]) != l3_of(cores[at - 1])) starts.push_back(at);
   }
   if (count_of(starts) % ways != 0) return {};
   const int caches = count_of(starts) / ways;

@@ -89,10 +89,13 @@ CpuSet union_of(std::span<const CpuSet> sets) {
   return CpuSet(std::move(cpus));
 }
 
-int l3_of(const Host& host, const CpuSet& core) {
-  const auto found = std::ranges::find_if(
-      host.l3_caches, [&](const CpuSet& cache) { return cache.contains(core.first()); });
-  return found == host.l3_caches.end() ? -1 : static_cast<int>(found - host.l3_caches.begin());
+L3Index::L3Index(const Host& host) {
+  for (int cache = count_of(host.l3_caches) - 1; cache >= 0; --cache) {
+    for (const int cpu : host.l3_caches[cache]) {
+      if (cpu >= count_of(by_cpu_)) by_cpu_.resize(cpu + 1, -1);
+      by_cpu_[cpu] = cache;
+    }
+  }
 }
 
 std::vector<CpuSet> allowed_cores(const Topology& topology, int host,
@@ -126,7 +129,8 @@ std::vector<CpuSet> allowed_cores(const Topology& topology, int host,
     }
     if (!threads.empty()) cores.emplace_back(std::move(threads));
   }
-  std::ranges::stable_sort(cores, {}, [&](const CpuSet& core) { return l3_of(facts, core); });
+  const L3Index l3_of(facts);
+  std::ranges::stable_sort(cores, {}, [&](const CpuSet& core) { return l3_of(core); });
   return cores;
 }
 

@@ -14,8 +14,18 @@ std::vector<CpuSet> allowed_cores(const Topology& topology, int host,
                                   const std::optional<CpuSet>& cpus,
                                   std::vector<std::string>& notes);
 
-/// The position of the L3 that holds a core, or -1.
-int l3_of(const Host& host, const CpuSet& core);
+/// Tells which L3 holds a core. A host may have thousands of both.
+class L3Index {
+ public:
+  explicit L3Index(const Host& host);
+  /// The position of the first that does, or -1.
+  int operator()(const CpuSet& core) const {
+    return core.first() < std::ssize(by_cpu_) ? by_cpu_[core.first()] : -1;
+  }
+
+ private:
+  std::vector<int> by_cpu_;
+};
 
 CpuSet union_of(std::span<const CpuSet> sets);
 
