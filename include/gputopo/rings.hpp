@@ -24,6 +24,9 @@ struct Ring {
   /// Where it enters and leaves the node, as positions in Topology::nics(), if it does.
   std::optional<int> nic_in;
   std::optional<int> nic_out;
+  /// By hop from each GPU: a position in Topology::equal_routes. Empty stands for the first of
+  /// each.
+  std::vector<int> ways;
 };
 
 /// Rings with equal shares of the traffic. One GPU has no rings and no peak.

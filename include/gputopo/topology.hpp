@@ -103,6 +103,12 @@ class Topology {
   Route route(const Gpu& from, const Gpu& to) const;
   /// The same, where only the GPUs in `job` may relay NVLink traffic.
   Route route(const Gpu& from, const Gpu& to, std::span<const Gpu* const> job) const;
+  /// That route, and then the others that are as wide and as short. Only numbering tells them
+  /// apart, so a plan may take any. The way back lists their reverses in the same order.
+  std::vector<Route> equal_routes(const Gpu& from, const Gpu& to,
+                                  std::span<const Gpu* const> job) const;
+  /// The path of data that is staged in the host's memory.
+  Route staged_route(const Gpu& from, const Gpu& to) const;
   /// The path of a plain copy: the pair's route, but PCIe where that needs software to relay.
   Route copy_route(const Gpu& from, const Gpu& to) const;
   /// The path between two devices or NUMA nodes that uses no GPU-to-GPU link.

@@ -1,4 +1,4 @@
-// The one route of each pair. Routes are found on demand, since 1,024 GPUs have a million pairs.
+// The routes of each pair. Routes are found on demand, since 1,024 GPUs have a million pairs.
 
 #include <array>
 #include <limits>
@@ -145,6 +145,36 @@ Steps widest_path(const Topology& topology, const Data& data, PartId from, PartI
   return path;
 }
 
+// Every path that is as wide and as short as `model`, up to a number that no real board reaches.
+std::vector<Steps> paths_like(const Topology& topology, const Data& data, PartId from, PartId to,
+                              const Steps& model) {
+  constexpr std::size_t most_paths = 32;
+  const double least = width(topology, model);
+  std::vector<int> hops_left(data.fabric_sizes[data.seat[to].fabric], -1);
+  const auto left = [&](PartId part) -> int& { return hops_left[data.seat[part].place]; };
+  left(to) = 0;
+  std::vector<PartId> queue{to};
+  for (std::size_t next = 0; left(from) < 0; ++next) {
+    for (const Step step : data.fabric[queue[next]]) {
+      if (left(topology.head(step)) >= 0 || topology.capacity(step) < least) continue;
+      left(topology.head(step)) = left(queue[next]) + 1;
+      queue.push_back(topology.head(step));
+    }
+  }
+  std::vector<Steps> paths;
+  const auto extend = [&](const auto& again, PartId at, const Steps& path) -> void {
+    if (at == to) return paths.push_back(path);
+    for (const Step step : data.fabric[at]) {
+      if (paths.size() < most_paths && topology.capacity(step) >= least &&
+          left(topology.head(step)) == left(at) - 1) {
+        again(again, topology.head(step), joined(path, {step}));
+      }
+    }
+  };
+  extend(extend, from, {});
+  return paths;
+}
+
 Steps climb(const Data& data, PartId from, PartId ancestor) {
   Steps steps;
   for (PartId at = from; at != ancestor; at = *data.machine.parts[at].parent) {
@@ -187,10 +217,7 @@ bool has_given_rates(const Data& data, PartId gpu) {
 Route find_route(const Topology& topology, const Data& data, const Gpu& from, const Gpu& to,
                  std::optional<std::span<const Gpu* const>> job) {
   if (from.index == to.index) return {};
-  if (from.slice == Slice::mig || to.slice == Slice::mig) {
-    const bool one_host = topology.part(from.part).host == topology.part(to.part).host;
-    return one_host ? through_cpus(topology, data, from.part, to.part) : Route{PathKind::network};
-  }
+  if (from.slice == Slice::mig || to.slice == Slice::mig) return topology.staged_route(from, to);
   if (from.part == to.part) return {PathKind::partition, {}, topology.part(from.part).internal};
   if (Steps hop = one_hop(topology, data, from.part, to.part); !hop.empty()) {
     const PathKind kind = hop.size() == 1 ? PathKind::direct : PathKind::switched;
@@ -227,6 +254,35 @@ Route Topology::route(const Gpu& from, const Gpu& to) const {
 
 Route Topology::route(const Gpu& from, const Gpu& to, std::span<const Gpu* const> job) const {
   return find_route(*this, *data_, from, to, job);
+}
+
+std::vector<Route> Topology::equal_routes(const Gpu& from, const Gpu& to,
+                                          std::span<const Gpu* const> job) const {
+  std::vector<Route> routes{route(from, to, job)};
+  const PathKind kind = routes.front().kind;
+  const Steps usual = routes.front().steps;
+  const auto add = [&](Steps path) {
+    if (width(*this, path) < width(*this, usual) || std::ranges::count(routes, path, &Route::steps))
+      return;
+    routes.push_back(make_route(*this, *data_, kind, std::move(path)));
+  };
+  if (kind == PathKind::relay) {
+    for (const Gpu* const& relay : job) {
+      Steps path = widest_relay(*this, *data_, from.part, to.part, {&relay, 1});
+      if (!path.empty()) add(std::move(path));
+    }
+  } else if (kind == PathKind::multi_hop) {
+    const auto [low, high] = std::minmax(from.part, to.part);
+    for (Steps& path : paths_like(*this, *data_, low, high, usual)) {
+      add(low == from.part ? std::move(path) : reversed(std::move(path)));
+    }
+  }
+  return routes;
+}
+
+Route Topology::staged_route(const Gpu& from, const Gpu& to) const {
+  const bool one_host = part(from.part).host == part(to.part).host;
+  return one_host ? through_cpus(*this, *data_, from.part, to.part) : Route{PathKind::network};
 }
 
 Route Topology::copy_route(const Gpu& from, const Gpu& to) const { return route(from, to, {}); }

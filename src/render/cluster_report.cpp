@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "gputopo/cluster_trees.hpp"
 #include "gputopo/measured_topology.hpp"
+#include "plan/rings/ring_routes.hpp"
 #include "render/graph_report.hpp"
 #include "render/plans_text.hpp"
 #include "render/predictions.hpp"
@@ -38,11 +39,11 @@ std::string indirect_hops_text(const NodeKind& kind, std::span<const Ring> rings
   for (const int index : kind.gpus) job.push_back(&topology.gpu(index));
   std::vector<std::string> detours;
   for (const Ring& ring : rings) {
-    const int hops = count_of(ring.gpus) - (ring.nic_out ? 1 : 0);
-    for (int i = 0; i < hops; ++i) {
+    const std::vector<Route> hops = routes_of(topology, ring, job).hops;
+    for (int i = 0; i < count_of(hops); ++i) {
       const int from = ring.gpus[i];
       const int to = ring.gpus[(i + 1) % ring.gpus.size()];
-      const Route route = topology.route(topology.gpu(from), topology.gpu(to), job);
+      const Route& route = hops[i];
       if (route.kind <= PathKind::switched) continue;
       detours.push_back(fmt::format("{}-{} {}", std::min(from, to), std::max(from, to),
                                     route.via.empty()
@@ -62,6 +63,23 @@ std::string ring_table(const NodeKind& kind, std::span<const Ring> rings) {
     table.push_back({"", fmt::format("{} x", std::count(path, paths.end(), *path)), *path});
   }
   return format_table(table) + indirect_hops_text(kind, rings);
+}
+
+RingTurns turns_of(const ClusterRings& rings, int kind) {
+  return kind < count_of(rings.turns) ? rings.turns[kind] : RingTurns{};
+}
+
+std::string turns_text(const RingTurns& turns) {
+  if (turns.odd.empty()) return "";
+  return fmt::format("Rails: odd nodes {}{}, so that each hop arrives by the NIC that it left by\n",
+                     turns.paired ? "swap the rings in pairs" : "run each ring backwards",
+                     turns.last.empty() ? "" : ", and the last two nodes have rings of their own");
+}
+
+Json turns_json(const Topology& topology, const RingTurns& turns) {
+  return Json::object({{"odd", ring_list_json(topology, turns.odd)},
+                       {"next_to_last", ring_list_json(topology, turns.next_to_last)},
+                       {"last", ring_list_json(topology, turns.last)}});
 }
 
 const char* ring_figure_name(bool measured) {
@@ -123,7 +141,8 @@ Json node_kinds_json(const Cluster& cluster, const ClusterRings& rings) {
                       {"nodes", kind.nodes},
                       {"first_rank", cluster.first_rank(node)},
                       {"gpus", kind.gpus},
-                      {"rings", ring_list_json(kind.topology, rings_through(rings, position))}}));
+                      {"rings", ring_list_json(kind.topology, rings_through(rings, position))},
+                      {"turns", turns_json(kind.topology, turns_of(rings, position))}}));
     node += kind.nodes;
   }
   return list;
@@ -148,7 +167,8 @@ std::string format_rings(const Cluster& cluster, const ClusterRings& rings) {
     const int position = cluster.kind_of(node);
     const NodeKind& kind = cluster.kinds()[position];
     if (cluster.kinds().size() > 1) text += kind_heading(kind, node);
-    text += ring_table(kind, rings_through(rings, position));
+    text +=
+        ring_table(kind, rings_through(rings, position)) + turns_text(turns_of(rings, position));
     node += kind.nodes;
   }
   if (cluster.nodes() > 1) text += node_trees_text(cluster.nodes());

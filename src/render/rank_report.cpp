@@ -24,7 +24,7 @@ std::vector<RankRole> roles_of(const Cluster& cluster, const ClusterRings& rings
   std::vector<RankRole> roles;
   if (!rings.peak) return roles;
   const auto nics = cluster.kinds()[site.kind].topology.nics();
-  for (const Ring& ring : rings.by_kind[site.kind]) {
+  for (const Ring& ring : rings.through(cluster, site.node)) {
     const int number = count_of(roles);
     RankRole role{ring_neighbours(cluster, rings, number, site.rank)};
     if (ring.nic_in && ring.gpus.front() == site.gpu) role.nic_in = nics[*ring.nic_in].name;

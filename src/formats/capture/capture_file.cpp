@@ -69,7 +69,7 @@ bool looks_like_capture(std::string_view text) {
   const std::string quoted = "\"" + std::string(capture_format) + "\"";
   if (!contains(text, quoted)) return false;
   std::string_view before = trim(text.substr(0, text.find(quoted)));
-  if (!contains(text, quoted) || !before.ends_with(':')) return false;
+  if (!before.ends_with(':')) return false;
   before.remove_suffix(1);
   return trim(before).ends_with("\"format\"");
 }

@@ -62,7 +62,7 @@ class RingChains {
     const int kind = cluster_.kind_of(node);
     require_below(ring_, kind < count_of(rings_.by_kind) ? count_of(rings_.by_kind[kind]) : 0,
                   "ring");
-    return rings_.by_kind[kind][ring_].gpus;
+    return rings_.through(cluster_, node)[ring_].gpus;
   }
 
   const Cluster& cluster_;

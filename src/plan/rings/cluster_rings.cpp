@@ -1,14 +1,15 @@
 #include "gputopo/cluster_rings.hpp"
-#include "base/message.hpp"
 
 #include <fmt/format.h>
 
+#include "base/message.hpp"
 #include "base/text.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/placement.hpp"
 #include "plan/rings/common_rings.hpp"
 #include "plan/rings/gather_bound.hpp"
 #include "plan/rings/hops.hpp"
+#include "plan/rings/rails.hpp"
 #include "plan/rings/rating.hpp"
 
 namespace gputopo {
@@ -27,7 +28,7 @@ std::string nodes_of_kind(const Cluster& cluster, int kind) {
   return name.empty() ? nodes : fmt::format("{} ({})", nodes, name);
 }
 
-PosedRings pose_through_network(const NodeKind& kind, const std::string& name) {
+PosedRings pose_through_network(const NodeKind& kind, const std::string& name, Detail detail) {
   const Topology& topology = kind.topology;
   const Job job = job_of(topology, kind.gpus);
   if (std::ranges::all_of(job,
@@ -38,7 +39,8 @@ PosedRings pose_through_network(const NodeKind& kind, const std::string& name) {
                     name));
   }
   std::int64_t steps = 0;
-  auto posed = HopTable(topology).pose(job, HopClass::pcie, steps, Closing::through_network);
+  auto posed =
+      HopTable(topology).pose(job, HopClass::pcie, steps, Closing::through_network, detail);
   if (!posed) {
     throw Unavailable(
         say("no ring passes through GPUs {} of {}: they span hosts that no fabric joins, or too "
@@ -46,6 +48,21 @@ PosedRings pose_through_network(const NodeKind& kind, const std::string& name) {
             range_list(kind.gpus), name, Option::gpus));
   }
   return std::move(*posed);
+}
+
+// The passengers' NICs add nothing if not even boundless ways to the network would.
+bool nics_may_limit(const PosedRings& posed, double peak) {
+  RingProblem freed = posed.problem;
+  std::vector<bool> inner(freed.channels.size());
+  for (const Hop& hop : freed.hops) {
+    for (const int channel : hop.channels) inner[channel] = inner[channel] || hop.nic < 0;
+  }
+  for (std::size_t channel = 0; channel < inner.size(); ++channel) {
+    if (!inner[channel]) freed.channels[channel].capacity *= 1e6;
+  }
+  RingSolver solver(std::move(freed), posed.first);
+  while (!solver.solved() && above(solver.bound(), peak)) solver.refine();
+  return above(solver.bound(), peak);
 }
 
 void describe_limit(ClusterRings& result, const Cluster& cluster, int kind) {
@@ -63,15 +80,24 @@ ClusterRings inside_one_node(const Cluster& cluster) {
   return result;
 }
 
-ClusterRings across_nodes(const Cluster& cluster) {
+ClusterRings across_nodes(const Cluster& cluster, Rails rails) {
   ClusterRings result;
   std::vector<PosedRings> posed;
   std::vector<RingSolver> solvers;
   double ceiling = no_arc;
   for (int kind = 0; kind < count_of(cluster.kinds()); ++kind) {
     const std::string name = nodes_of_kind(cluster, kind);
-    const PosedRings& node = posed.emplace_back(pose_through_network(cluster.kinds()[kind], name));
+    PosedRings& node = posed.emplace_back(pose_through_network(cluster.kinds()[kind], name, {}));
     solvers.emplace_back(node.problem, node.first).solve();
+    if (!node.passengers.gpus.empty() && nics_may_limit(node, solvers.back().peak())) {
+      node = pose_through_network(cluster.kinds()[kind], name, {.folds_passengers = false});
+      solvers.pop_back();
+      solvers.emplace_back(node.problem, node.first).solve();
+    }
+    if (rails == Rails::same_nic) {
+      node =
+          pose_through_network(cluster.kinds()[kind], name, {!node.passengers.gpus.empty(), true});
+    }
     ceiling = std::min(ceiling, node.internal_peak);
     result.hop_class = std::max(result.hop_class, node.hop_class);
     if (!node.class_proven) {
@@ -86,28 +112,26 @@ ClusterRings across_nodes(const Cluster& cluster) {
   // kinds that are full, the limit is the one that is weakest on its own.
   std::vector<std::pair<bool, double>> strength;
   for (int kind = 0; kind < count_of(solvers); ++kind) {
-    const int count = count_of(common.tours[kind]);
-    const auto tours =
-        solvers[kind].keep_to_nics(std::move(common.tours[kind]), {count, common.peak / count});
-    auto& rings = result.by_kind.emplace_back();
-    for (const Tour& tour : tours) rings.push_back(posed[kind].ring_of(tour));
-    // In order of NIC, so that a ring tends to keep its NIC from one kind to the next.
-    std::ranges::sort(
-        rings, {}, [](const Ring& ring) { return std::tie(ring.nic_in, ring.nic_out, ring.gpus); });
     const double internal = posed[kind].internal_peak;
-    const double peak = std::min(posed[kind].problem.peak(tours), internal);
+    const double peak = std::min(posed[kind].problem.peak(common.tours[kind]), internal);
+    const bool closes_oddly = solvers.size() == 1 && cluster.nodes() % 2 == 1;
+    RailedRings railed = keep_to_rails(posed[kind], common.tours[kind], common.peak, closes_oddly);
+    result.by_kind.push_back(std::move(railed.rings));
+    result.turns.push_back(std::move(railed.turns));
     strength.emplace_back(peak > common.peak * (1 + 1e-9),
                           std::min(solvers[kind].peak(), internal));
   }
   describe_limit(result, cluster,
                  static_cast<int>(std::ranges::min_element(strength) - strength.begin()));
+  if (auto changes = rail_changes(cluster, result)) result.notes.push_back(std::move(*changes));
   return result;
 }
 
 }  // namespace
 
-ClusterRings cluster_rings(const Cluster& cluster) {
-  ClusterRings result = cluster.nodes() == 1 ? inside_one_node(cluster) : across_nodes(cluster);
+ClusterRings cluster_rings(const Cluster& cluster, Rails rails) {
+  ClusterRings result =
+      cluster.nodes() == 1 ? inside_one_node(cluster) : across_nodes(cluster, rails);
   result.cut_bound = all_gather_bound(cluster);
   return result;
 }

@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "base/message.hpp"
 #include "base/text.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/placement.hpp"
+#include "plan/predict/generations.hpp"
 
 namespace gputopo {
 namespace {
@@ -13,22 +16,25 @@ namespace {
 // Numbers channels and vertices in order of first use, so that like jobs give equal problems.
 class ProblemBuilder {
  public:
-  explicit ProblemBuilder(const Topology& topology)
+  // With a GPU, the capacities are what such GPUs attain.
+  ProblemBuilder(const Topology& topology, const Gpu* attaining)
       : topology_(topology),
+        attaining_(attaining),
         vertices_(topology.parts().size(), -1),
         channels_(2 * topology.links().size(), -1) {}
 
   void add_stop(PartId part) { problem_.stops.push_back(vertex(part)); }
 
-  void add_hop(int from, int to, const Route& route) {
+  void add_hop(int from, int to, const Route& route, int way = 0) {
     Hop& hop = problem_.hops.emplace_back(Hop{from, to, {}, route.kind > PathKind::switched});
+    hop.way = way;
     hop.channels.reserve(route.steps.size());
     for (const Step step : route.steps) {
       int& channel = channels_[step.channel()];
       if (channel < 0) {
         channel = count_of(problem_.channels);
         problem_.channels.push_back({vertex(topology_.head({step.link, !step.forward})),
-                                     vertex(topology_.head(step)), topology_.capacity(step)});
+                                     vertex(topology_.head(step)), capacity(step)});
       }
       hop.channels.push_back(channel);
     }
@@ -47,6 +53,20 @@ class ProblemBuilder {
         extend_to_network(nic, port);
         add_hop(network, stop, topology_.host_route(card, gpu.part));
         extend_to_network(nic, port + 2);
+      }
+    }
+  }
+
+  // A way out by each NIC that is another stop's own.
+  void add_relays_to_nics(const std::vector<Job>& stops, const Job& job) {
+    for (int stop = 0; stop < count_of(stops); ++stop) {
+      const Gpu& gpu = *stops[stop].front();
+      const auto own = nearest_nics(topology_, gpu);
+      for (const auto& [nic, port] : ports_) {
+        const auto route = has(own, nic) ? std::nullopt : relay_to_nic(topology_, gpu, nic, job);
+        if (!route) continue;
+        add_hop(stop, count_of(stops), *route);
+        extend_to_network(nic, port);
       }
     }
   }
@@ -77,6 +97,12 @@ class ProblemBuilder {
     hop.channels.insert(hop.channels.end(), {first_channel, first_channel + 1});
     hop.indirect = false;
     hop.nic = nic;
+    hop.rail = rail_of(topology_, nic);
+  }
+
+  double capacity(Step step) const {
+    return attaining_ ? attained_rate(topology_, topology_.links()[step.link], *attaining_)
+                      : topology_.capacity(step);
   }
 
   int vertex(PartId part) {
@@ -85,9 +111,10 @@ class ProblemBuilder {
   }
 
   const Topology& topology_;
+  const Gpu* attaining_;
   std::vector<int> vertices_;
   std::vector<int> channels_;
-  std::unordered_map<int, int> ports_;
+  std::map<int, int> ports_;
   RingProblem problem_;
 };
 
@@ -97,6 +124,12 @@ std::optional<HopClass> class_of(PathKind kind) {
   if (kind == PathKind::network) return std::nullopt;
   if (kind <= PathKind::relay) return HopClass::fabric;
   return kind == PathKind::multi_hop ? HopClass::multi_hop : HopClass::pcie;
+}
+
+int rail_of(const Topology& topology, int nic) {
+  const auto host_of = [&](const Nic& each) { return topology.part(each.part).host; };
+  const auto nics = topology.nics();
+  return static_cast<int>(std::ranges::count(nics.first(nic), host_of(nics[nic]), host_of));
 }
 
 double peak_of(const Nic& nic) {
@@ -117,8 +150,17 @@ Ring PosedRings::ring_of(Tour tour) const {
     ring.nic_out = problem.hops[tour.back()].nic;
   }
   for (const int hop : tour) {
-    for (const Gpu* gpu : stops[problem.hops[hop].from]) ring.gpus.push_back(gpu->index);
+    Job gpus = stops[problem.hops[hop].from];
+    if (gpus.front() == passengers.guide) {
+      const bool leaves = problem.hops[hop].to == network;
+      gpus.insert(leaves ? gpus.begin() : gpus.end(), passengers.gpus.begin(),
+                  passengers.gpus.end());
+    }
+    for (const Gpu* gpu : gpus) ring.gpus.push_back(gpu->index);
+    ring.ways.resize(ring.gpus.size());
+    ring.ways.back() = problem.hops[hop].way;
   }
+  if (std::ranges::count(ring.ways, 0) == count_of(ring.ways)) ring.ways.clear();
   return ring;
 }
 
@@ -132,41 +174,39 @@ Job job_of(const Topology& topology, std::vector<int> indices) {
   return job;
 }
 
-const Route& HopTable::route(const Gpu& from, const Gpu& to) {
+// Relays depend on the job, so they are not remembered.
+const std::vector<Route>& HopTable::routes(const Gpu& from, const Gpu& to, const Job& job) {
   const auto [entry, is_new] = routes_.try_emplace(std::int64_t{from.index} << 32 | to.index);
-  if (is_new) entry->second = topology_.route(from, to);
-  return entry->second;
+  if (is_new && topology_.route(from, to).kind != PathKind::relay) {
+    entry->second = job_routes(topology_, from, to, job);
+  }
+  if (!entry->second.empty()) return entry->second;
+  return routes_of_job_ = job_routes(topology_, from, to, job);
 }
 
 std::optional<RingProblem> HopTable::problem_for(const std::vector<Job>& stops, const Job& job,
-                                                 HopClass hop_class, Closing closing) {
-  ProblemBuilder builder(topology_);
+                                                 HopClass hop_class, Closing closing,
+                                                 Detail detail) {
+  ProblemBuilder builder(topology_, rates_ == Rates::attained ? job.front() : nullptr);
   for (const Job& stop : stops) builder.add_stop(stop.front()->part);
   for (int from = 0; from < count_of(stops); ++from) {
     for (int to = 0; to < count_of(stops); ++to) {
       if (from == to) continue;
-      const Gpu& source = *stops[from].front();
-      const Gpu& target = *stops[to].front();
-      const auto offer = [&](const Route& way) {
-        const auto needed = class_of(way.kind);
-        if (needed && *needed <= hop_class) builder.add_hop(from, to, way);
-      };
-      const Route& usual = route(source, target);
-      if (usual.kind == PathKind::relay) {
-        offer(topology_.route(source, target, job));
-      } else {
-        offer(usual);
-      }
+      const auto& ways = routes(*stops[from].front(), *stops[to].front(), job);
+      const auto needed = class_of(ways.front().kind);
+      if (!needed || *needed > hop_class) continue;
+      for (int way = 0; way < count_of(ways); ++way) builder.add_hop(from, to, ways[way], way);
     }
   }
   // A ring visits the network once, so it cannot join islands.
   if (builder.problem().islands(true) > 1) return std::nullopt;
   if (closing == Closing::through_network) builder.add_network(stops);
+  if (detail.relays_to_nics) builder.add_relays_to_nics(stops, job);
   return builder.take();
 }
 
 std::optional<PosedRings> HopTable::pose(const Job& job, HopClass last, std::int64_t& steps,
-                                         Closing closing) {
+                                         Closing closing, Detail detail) {
   PosedRings posed;
   for (const Gpu* gpu : job) {
     const auto stop = std::ranges::find_if(posed.stops, [&](const Job& other) {
@@ -180,11 +220,19 @@ std::optional<PosedRings> HopTable::pose(const Job& job, HopClass last, std::int
       posed.internal_peak = std::min(posed.internal_peak, topology_.part(gpu->part).internal->gbps);
     }
   }
+  if (rates_ == Rates::attained) {
+    posed.internal_peak *= generation_of(LinkKind::given, *job.front()).efficiency;
+  }
   if (posed.stops.size() == 1 && closing == Closing::inside) return posed;
+  if (detail.folds_passengers) {
+    // With more of them than rings, one never leaves the node, and so limits the total as all do.
+    const int kept = closing == Closing::inside ? 2 : max_rings + 2;
+    posed.passengers = fold_passengers(topology_, posed.stops, kept);
+  }
   for (const HopClass hop_class : {HopClass::fabric, HopClass::multi_hop, HopClass::pcie}) {
     if (hop_class > last) break;
     steps += 40 * count_of(posed.stops) * count_of(posed.stops);
-    auto problem = problem_for(posed.stops, job, hop_class, closing);
+    auto problem = problem_for(posed.stops, job, hop_class, closing, detail);
     if (!problem || problem->hops.size() == posed.problem.hops.size()) continue;
     posed.problem = std::move(*problem);
     std::vector<double> costs(posed.problem.hops.size());

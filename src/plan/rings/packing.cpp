@@ -21,7 +21,7 @@ class Packer {
     for (std::size_t channel = 0; channel < loads_.size(); ++channel) {
       if (loads_[channel] > goal_.slots[channel]) return false;
     }
-    for (int ring = 0; ring < count_of(goal_.nics); ++ring) {
+    for (int ring = 0; ring < count_of(goal_.rails); ++ring) {
       const auto barred = [&](int hop) { return is_barred(ring, hop); };
       if (std::ranges::any_of(tours_[ring], barred)) return false;
     }
@@ -39,7 +39,7 @@ class Packer {
     auto costs = hop_costs(problem_, prices, indirect_price_);
     // Noise lets a ring wander among equally good routes. The seed is fixed.
     for (double& cost : costs) cost += static_cast<double>(random_() % 1024) * 1e-5;
-    for (int hop = 0; !goal_.nics.empty() && hop < count_of(costs); ++hop) {
+    for (int hop = 0; !goal_.rails.empty() && hop < count_of(costs); ++hop) {
       if (is_barred(ring, hop)) costs[hop] += barred_cost;
     }
     tour = cheapest_tour(problem_, costs, tour, Effort::quick, steps).tour;
@@ -67,8 +67,10 @@ class Packer {
   static constexpr double barred_cost = 1e3;  // finite, so that a search can start from any ring
 
   bool is_barred(int ring, int hop) const {
-    const int nic = problem_.hops[hop].nic;
-    return nic >= 0 && goal_.nics[ring] >= 0 && nic != goal_.nics[ring];
+    const Hop& taken = problem_.hops[hop];
+    const bool enters = taken.from == count_of(problem_.stops) - 1;
+    return taken.nic >= 0 &&
+           taken.rail != (enters ? goal_.rails[ring].first : goal_.rails[ring].second);
   }
 
   void count(const Tour& tour, int change) {
@@ -118,6 +120,11 @@ Tour backwards(const RingProblem& problem, const Tour& tour) {
 }
 
 }  // namespace
+
+std::int64_t budget_for(const RingProblem& problem, int rings, int rounds) {
+  const std::int64_t stops = count_of(problem.stops);
+  return std::min<std::int64_t>(30 * stops * stops * rings * rounds, 30'000'000);
+}
 
 bool pack(const RingProblem& problem, const PackingGoal& goal, std::vector<Tour>& tours,
           std::int64_t budget, std::int64_t& steps) {

@@ -1,5 +1,6 @@
 #include "plan/rings/problem.hpp"
 
+#include <cmath>
 #include <numeric>
 
 namespace gputopo {
@@ -7,6 +8,12 @@ namespace gputopo {
 std::vector<double> RingProblem::capacities() const {
   std::vector<double> result;
   for (const Channel& channel : channels) result.push_back(channel.capacity);
+  return result;
+}
+
+std::vector<double> RingProblem::slots(double share) const {
+  std::vector<double> result = capacities();
+  for (double& capacity : result) capacity = std::floor(capacity / share + 1e-9);
   return result;
 }
 

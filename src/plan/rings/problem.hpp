@@ -22,7 +22,9 @@ struct Hop {
   int to = 0;
   std::vector<int> channels;
   bool indirect = false;
-  int nic = -1;  ///< On a hop to or from the network: a position in Topology::nics().
+  int nic = -1;   ///< On a hop to or from the network: a position in Topology::nics().
+  int rail = -1;  ///< That NIC's place among those of its host.
+  int way = 0;    ///< Between GPUs: a position in job_routes.
 };
 
 /// The hops of one ring, in order from stop 0.
@@ -36,6 +38,8 @@ struct RingProblem {
   std::vector<Hop> hops;
 
   std::vector<double> capacities() const;
+  /// By channel: how many rings with this share it has room for.
+  std::vector<double> slots(double share) const;
   /// How many times the tours cross each channel.
   std::vector<int> loads(std::span<const Tour> tours) const;
   /// The total at which the most loaded channel is full, if the tours have equal shares.

@@ -61,17 +61,16 @@ class RingLoads {
   double full_at(const Load& load) const { return load.capacity * rings_ / load.rings; }
 
   void add(const Ring& ring) {
-    const int size = count_of(ring.gpus);
-    const bool closes = !ring.nic_in && !ring.nic_out;
-    for (int i = 0; i < (closes ? size : size - 1); ++i) {
-      add_hop(topology_.gpu(ring.gpus[i]), topology_.gpu(ring.gpus[(i + 1) % size]));
+    const RingRoutes routes = routes_of(topology_, ring, job_);
+    for (std::size_t i = 0; i < routes.hops.size(); ++i) {
+      add_hop(topology_.gpu(ring.gpus[i]), topology_.gpu(ring.gpus[(i + 1) % ring.gpus.size()]),
+              routes.hops[i]);
     }
-    if (ring.nic_in) add_port(*ring.nic_in, topology_.gpu(ring.gpus.front()), true);
-    if (ring.nic_out) add_port(*ring.nic_out, topology_.gpu(ring.gpus.back()), false);
+    if (routes.in) add_port(*ring.nic_in, ring.gpus.front(), *routes.in, true);
+    if (routes.out) add_port(*ring.nic_out, ring.gpus.back(), *routes.out, false);
   }
 
-  void add_hop(const Gpu& from, const Gpu& to) {
-    const Route route = topology_.route(from, to, job_);
+  void add_hop(const Gpu& from, const Gpu& to, const Route& route) {
     const auto needed = class_of(route.kind);
     if (!needed) {
       throw Unavailable(
@@ -86,18 +85,11 @@ class RingLoads {
     add_steps(route);
   }
 
-  void add_port(int port, const Gpu& gpu, bool inward) {
-    if (port < 0 || port >= count_of(topology_.nics())) {
-      throw InputError(
-          fmt::format("a ring names NIC {}, and the node has {}", port, topology_.nics().size()));
-    }
-    const Nic& nic = topology_.nics()[port];
-    const Route route = inward ? topology_.host_route(nic.part, gpu.part)
-                               : topology_.host_route(gpu.part, nic.part);
+  void add_port(int port, int gpu, const Route& route, bool inward) {
     if (route.kind == PathKind::network) {
-      throw Unavailable(fmt::format("a ring joins GPU {} to a NIC of another host", gpu.index));
+      throw Unavailable(fmt::format("a ring joins GPU {} to a NIC of another host", gpu));
     }
-    cross({Conduit::Kind::port, port}, inward ? 1 : 0, peak_of(nic));
+    cross({Conduit::Kind::port, port}, inward ? 1 : 0, peak_of(topology_.nics()[port]));
     add_steps(route);
   }
 

@@ -15,11 +15,13 @@ std::string_view name_of(HopClass hops) {
   return std::array{"fabric", "multi-hop", "pcie"}.at(static_cast<int>(hops));
 }
 
-RingSet best_rings(const Topology& topology, const std::vector<int>& gpus) {
+namespace {
+
+RingSet rings_by(Rates rates, const Topology& topology, const std::vector<int>& gpus) {
   const Job job = job_of(topology, gpus);
   if (job.size() < 2) return {};
   std::int64_t steps = 0;
-  auto posed = HopTable(topology).pose(job, HopClass::pcie, steps);
+  auto posed = HopTable(topology, rates).pose(job, HopClass::pcie, steps);
   if (!posed) {
     throw Unavailable(fmt::format("no ring joins GPUs {}: they span hosts with no common fabric",
                                   range_list(sorted_unique(gpus))));
@@ -37,6 +39,16 @@ RingSet best_rings(const Topology& topology, const std::vector<int>& gpus) {
   for (const Tour& tour : solver.tours()) result.rings.push_back(posed->ring_of(tour));
   std::ranges::sort(result.rings, {}, &Ring::gpus);
   return result;
+}
+
+}  // namespace
+
+RingSet best_rings(const Topology& topology, const std::vector<int>& gpus) {
+  return rings_by(Rates::peak, topology, gpus);
+}
+
+RingSet attained_rings(const Topology& topology, const std::vector<int>& gpus) {
+  return rings_by(Rates::attained, topology, gpus);
 }
 
 }  // namespace gputopo

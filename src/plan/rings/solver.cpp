@@ -1,7 +1,6 @@
 #include "plan/rings/solver.hpp"
 
 #include <cmath>
-#include <map>
 #include <numeric>
 
 #include "gputopo/rings.hpp"
@@ -15,12 +14,6 @@ constexpr double tolerance = 1e-6;  // above the linear solver's error
 double least_indirect_hops(const RingProblem& problem) {
   const int islands = problem.islands(false);
   return islands > 1 ? islands : 0;
-}
-
-// A packing attempt's budget: enough to reroute each ring so many times.
-std::int64_t budget_for(const RingProblem& problem, int rings, int rounds) {
-  const std::int64_t stops = count_of(problem.stops);
-  return std::min<std::int64_t>(30 * stops * stops * rings * rounds, 30'000'000);
 }
 
 }  // namespace
@@ -65,12 +58,6 @@ void RingSolver::offer(std::vector<Tour> tours) {
   }
 }
 
-std::vector<double> RingSolver::slots(double share) const {
-  std::vector<double> result = problem_.capacities();
-  for (double& capacity : result) capacity = std::floor(capacity / share + 1e-9);
-  return result;
-}
-
 // In a best set some channel is full, so the share is a capacity over a whole number. Each hop
 // crosses a channel at most once, so one that is far wider than the share is never the full one.
 double RingSolver::share_below(double limit, int rings) const {
@@ -84,7 +71,7 @@ double RingSolver::share_below(double limit, int rings) const {
 }
 
 bool RingSolver::may_fit(const Target& target) {
-  const auto room = slots(target.share);
+  const auto room = problem_.slots(target.share);
   const double needed = target.rings * (1 - tolerance);
   if (relaxation_ && !relaxation_->prices.empty() &&
       std::inner_product(room.begin(), room.end(), relaxation_->prices.begin(), 0.0) < needed) {
@@ -122,7 +109,7 @@ void RingSolver::tighten_bound() {
 }
 
 bool RingSolver::attempt(const Target& target, double indirect_hops, std::int64_t budget) {
-  PackingGoal goal{slots(target.share), indirect_hops * target.rings + tolerance};
+  PackingGoal goal{problem_.slots(target.share), indirect_hops * target.rings + tolerance};
   std::vector<Tour> tours(target.rings, seen_.front());
   if (relaxation_) {
     goal.guide = relaxation_->prices;
@@ -208,7 +195,8 @@ std::vector<Tour> RingSolver::at_hand(int rings) const {
 
 std::optional<std::vector<Tour>> RingSolver::fit(const Target& target) {
   std::vector<Tour> tours = at_hand(target.rings);
-  PackingGoal goal{slots(target.share), std::ceil(indirect_hops_ * target.rings - tolerance)};
+  PackingGoal goal{problem_.slots(target.share),
+                   std::ceil(indirect_hops_ * target.rings - tolerance)};
   if (relaxation_) goal.guide = relaxation_->prices;
   if (pack(problem_, goal, tours, budget_for(problem_, target.rings, 12), steps_)) return tours;
   goal.indirect_hops = no_arc;
@@ -218,25 +206,6 @@ std::optional<std::vector<Tour>> RingSolver::fit(const Target& target) {
     return tours;
   }
   return std::nullopt;
-}
-
-std::vector<Tour> RingSolver::keep_to_nics(std::vector<Tour> tours, const Target& target) {
-  const int network = count_of(problem_.stops) - 1;
-  std::map<int, int> stops_served;  // by NIC
-  for (const Hop& hop : problem_.hops) {
-    if (hop.from == network) ++stops_served[hop.nic];
-  }
-  PackingGoal goal{slots(target.share), problem_.indirect_hops(tours) + tolerance};
-  for (const Tour& tour : tours) {
-    const auto entry =
-        std::ranges::find(tour, network, [&](int hop) { return problem_.hops[hop].from; });
-    // A ring starts and ends on different stops, unless the node has only one.
-    const int nic = problem_.hops[*entry].nic;
-    goal.nics.push_back(stops_served[nic] > 1 || network == 1 ? nic : -1);
-  }
-  std::vector<Tour> kept = tours;
-  const bool fits = pack(problem_, goal, kept, budget_for(problem_, target.rings, 40), steps_);
-  return fits ? kept : tours;
 }
 
 }  // namespace gputopo

@@ -55,14 +55,10 @@ class RingSolver {
   std::vector<Tour> at_hand(int rings) const;
   /// Rings that meet the target, if a bounded search finds some.
   std::optional<std::vector<Tour>> fit(const Target& target);
-  /// Rings that meet the target as `tours` do, with no more indirect hops, and that leave by the
-  /// NIC that they enter by, if a short search finds such. Else `tours`.
-  std::vector<Tour> keep_to_nics(std::vector<Tour> tours, const Target& target);
 
  private:
   enum class Stage { cut, whole_cut, relaxed, solved };
 
-  std::vector<double> slots(double share) const;
   std::optional<Target> next_target();
   void restart_targets();
   void tighten_bound();
