@@ -40,7 +40,7 @@ void print(std::string_view text) {
   if (!silenced) write_file("-", text);
 }
 
-void print_json(const Json& result) { print(result.dump(as_flag)); }
+void print_json(const Json& result) { result.dump_to(print, as_flag); }
 
 void tell(const Message& line) {
   if (silenced) return;

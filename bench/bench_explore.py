@@ -5,7 +5,7 @@ from pathlib import Path
 
 from growth import compare_commands
 from made_machines import save_machine, switched_host
-from timing import verdict
+from timing import CORPUS, GPUTOPO, cost_with_megabytes, verdict
 
 EXPLORE = ("explore", "--rank", 9)
 
@@ -63,12 +63,26 @@ def more_gpus(folder: Path) -> None:
             sizes,
             words_for,
             lambda gpus, cost: cost.json()["ranks"] == 4 * gpus,
-            repeats=1,
+        )
+
+
+def racks() -> None:
+    off_fabric = ("-t", "gb200-nvl72", "--without", "link:5-switch")
+    cases: list[tuple[str, tuple[object, ...], float]] = [("a GPU off the fabric", off_fabric, 0.1)]
+    if (file := CORPUS.parent / "cases/nvl576.json").exists():
+        cases.append(("2 nodes of 576 GPUs", ("-t", file, "--nodes", 2), 0.2))
+    for title, words, target in cases:
+        cost, megabytes = cost_with_megabytes(GPUTOPO, "explore", "--json", *words)
+        met = cost.json()["optimal"] and cost.seconds < target and megabytes < 100
+        print(
+            f"{title}: {cost.seconds * 1e3:.0f} ms, {megabytes:.0f} MB; "
+            f"target {target * 1e3:.0f} ms and 100 MB {verdict(met)}"
         )
 
 
 def main() -> None:
     more_nodes()
+    racks()
     with tempfile.TemporaryDirectory() as folder:
         more_kinds(Path(folder))
         more_gpus(Path(folder))

@@ -4,7 +4,8 @@ import json
 import tempfile
 from pathlib import Path
 
-from timing import CORPUS, GPUTOPO, cost_of, verdict
+from made_machines import save_machine, switched_host
+from timing import CORPUS, GPUTOPO, cost_of, megabytes_of, verdict
 
 
 def write_torus(file: Path) -> Path:
@@ -23,8 +24,21 @@ def write_torus(file: Path) -> Path:
     return file
 
 
+def large_rack(folder: Path) -> None:
+    machine = save_machine(folder / "rack.json", switched_host(576))
+    words = (GPUTOPO, "route", "--json", "-t", machine)
+    cost, megabytes = cost_of(*words, repeats=5), megabytes_of(*words)
+    output = len(cost.output) / 1e6
+    print(
+        f"576 GPUs on a switch, {len(cost.json()['flows']):,} flows in {output:.0f} MB: "
+        f"{cost.seconds * 1e3:.0f} ms, {megabytes:.0f} MB; target 140 ms and 100 MB beside the "
+        f"output {verdict(cost.seconds < 0.14 and megabytes < 100 + output)}"
+    )
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
+        large_rack(Path(folder))
         files = [write_torus(Path(folder) / "torus.json"), CORPUS / "rccl-xml/topo_16p1h.xml"]
         for source in [*(str(file) for file in files if file.exists()), "gb200-nvl72"]:
             for policy in ("split", "relay"):

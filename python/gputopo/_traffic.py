@@ -179,6 +179,8 @@ class Exploration:
     notes: list[str]
     rings: list[Ring] = field(repr=False)
     trees: list[dict[str, Any]] = field(repr=False)
+    kinds: list[dict[str, Any]] = field(repr=False)
+    """Each run of like nodes, with the `turns` that keep its rings to their rails."""
     predictions: list[Prediction] = field(repr=False)
     rank: dict[str, Any] | None = field(repr=False)
     """The place, neighbours and transports of the rank that was asked for."""

@@ -127,7 +127,7 @@ std::string dump_scalar(const Json& value, Spelling spelling) {
 }
 
 bool is_container(const Json& value) {
-  return value.get<Json::Array>() || value.get<Json::Object>();
+  return value.get<Json::Array>() || value.get<Json::Object>() || value.get<Json::Rows>();
 }
 
 // Writes a container, with `before` ahead of the first item, `between` ahead of the others and
@@ -149,6 +149,7 @@ bool append_items(std::string& out, const Json& container, std::string_view befo
 
 // False, with part of the value written, if `out` would pass the size `most`.
 bool append_on_one_line(std::string& out, const Json& value, std::size_t most, Spelling spelling) {
+  if (value.get<Json::Rows>()) return false;
   const auto write = [&](const Json& item) {
     return append_on_one_line(out, item, most, spelling);
   };
@@ -166,17 +167,38 @@ bool is_plain_row(const Json& value) {
          });
 }
 
-bool append_value(std::string& out, const Json& value, std::size_t depth, Spelling spelling) {
+void append_rows(std::string& out, const Json::Rows& rows, const std::string& indent,
+                 const Json::Sink& sink) {
+  constexpr std::size_t piece = 1 << 16;
+  const std::string between = "," + indent + "  ";
+  out += '[';
+  for (std::size_t row = 0; row < rows.count; ++row) {
+    out += std::string_view(between).substr(row == 0 ? 1 : 0);
+    rows.append(out, row);
+    if (out.size() < piece) continue;
+    sink(out);
+    out.clear();
+  }
+  out += rows.count == 0 ? "]" : indent + "]";
+}
+
+// Only rows hand what is written so far to the sink.
+void append_value(std::string& out, const Json& value, std::size_t depth, Spelling spelling,
+                  const Json::Sink& sink) {
   constexpr std::size_t longest_line = 121;
   const std::size_t start = out.size();
-  if (!is_container(value) || is_plain_row(value))
-    return append_on_one_line(out, value, SIZE_MAX, spelling);
-  if (depth > 0 && append_on_one_line(out, value, start + longest_line, spelling)) return true;
+  const bool plain = !is_container(value) || is_plain_row(value);
+  if ((plain || depth > 0) &&
+      append_on_one_line(out, value, plain ? SIZE_MAX : start + longest_line, spelling)) {
+    return;
+  }
   out.resize(start);
   const std::string indent = "\n" + std::string(2 * depth, ' ');
-  return append_items(
-      out, value, indent + "  ", "," + indent + "  ", indent,
-      [&](const Json& item) { return append_value(out, item, depth + 1, spelling); });
+  if (const auto* rows = value.get<Json::Rows>()) return append_rows(out, *rows, indent, sink);
+  append_items(out, value, indent + "  ", "," + indent + "  ", indent, [&](const Json& item) {
+    append_value(out, item, depth + 1, spelling, sink);
+    return true;
+  });
 }
 
 }  // namespace
@@ -194,6 +216,7 @@ Json::Json(std::string value) : value_(std::move(value)) {}
 Json::Json(Message text) : value_(std::move(text)) {}
 Json::Json(Array items) : value_(std::move(items)) {}
 Json::Json(Object members) : value_(std::move(members)) {}
+Json::Json(Rows rows) : value_(std::move(rows)) {}
 
 Json Json::text_or_null(std::string text) { return text.empty() ? Json() : Json(std::move(text)); }
 
@@ -205,9 +228,14 @@ Json Json::parse(std::string_view text) {
 
 std::string Json::dump(Spelling spelling) const {
   std::string text;
-  append_value(text, *this, 0, spelling);
-  text += '\n';
+  dump_to([&](std::string_view piece) { text += piece; }, spelling);
   return text;
+}
+
+void Json::dump_to(const Sink& sink, Spelling spelling) const {
+  std::string rest;
+  append_value(rest, *this, 0, spelling, sink);
+  sink(rest += '\n');
 }
 
 Json& Json::add(std::string key, Json value) {

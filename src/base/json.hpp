@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +20,12 @@ class Json {
   using Array = std::vector<Json>;
   using Member = std::pair<std::string, Json>;
   using Object = std::vector<Member>;
+  /// A list too long to hold as values. `append` writes the item at a position as a line of JSON.
+  struct Rows {
+    std::size_t count = 0;
+    std::function<void(std::string& text, std::size_t position)> append;
+  };
+  using Sink = std::function<void(std::string_view text)>;
 
   Json();
   Json(const Json& other);
@@ -34,6 +41,7 @@ class Json {
   Json(Message text);
   Json(Array items);
   Json(Object members);
+  Json(Rows rows);
   Json(std::nullopt_t /*unknown*/) : Json() {}
   Json(std::string_view value) : Json(std::string(value)) {}
   Json(const char* value) : Json(std::string(value)) {}
@@ -53,6 +61,8 @@ class Json {
   static Json parse(std::string_view text);
   /// Indented, with short values on one line, and a final line end.
   std::string dump(Spelling spelling = as_argument) const;
+  /// The same text, in pieces.
+  void dump_to(const Sink& sink, Spelling spelling) const;
 
   /// Appends to an object or an array.
   Json& add(std::string key, Json value);
@@ -65,7 +75,8 @@ class Json {
   bool is_null() const { return value_.index() == 0; }
 
  private:
-  std::variant<std::monostate, bool, std::int64_t, double, std::string, Array, Object, Message>
+  std::variant<std::monostate, bool, std::int64_t, double, std::string, Array, Object, Message,
+               Rows>
       value_;
 };
 

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "gputopo/cluster_trees.hpp"
 #include "gputopo/measured_topology.hpp"
-#include "plan/rings/ring_routes.hpp"
+#include "plan/rings/hops.hpp"
 #include "render/graph_report.hpp"
 #include "render/plans_text.hpp"
 #include "render/predictions.hpp"
@@ -35,8 +35,7 @@ std::string ring_path_text(const Topology& topology, const Ring& ring) {
 
 std::string indirect_hops_text(const NodeKind& kind, std::span<const Ring> rings) {
   const Topology& topology = kind.topology;
-  std::vector<const Gpu*> job;
-  for (const int index : kind.gpus) job.push_back(&topology.gpu(index));
+  const Job job = job_of(topology, kind.gpus);
   std::vector<std::string> detours;
   for (const Ring& ring : rings) {
     const std::vector<Route> hops = routes_of(topology, ring, job).hops;
@@ -65,15 +64,27 @@ std::string ring_table(const NodeKind& kind, std::span<const Ring> rings) {
   return format_table(table) + indirect_hops_text(kind, rings);
 }
 
+Json detours_json(const Topology& topology, const Ring& ring) {
+  const std::vector<Route> hops = routes_of(topology, ring, job_of(topology, ring.gpus)).hops;
+  Json list = Json::array();
+  for (int i = 0; i < count_of(hops); ++i) {
+    if (hops[i].via.empty()) continue;
+    list.push(Json::object({{"from", ring.gpus[i]},
+                            {"to", ring.gpus[(i + 1) % ring.gpus.size()]},
+                            {"via", hops[i].via}}));
+  }
+  return list;
+}
+
 RingTurns turns_of(const ClusterRings& rings, int kind) {
   return kind < count_of(rings.turns) ? rings.turns[kind] : RingTurns{};
 }
 
 std::string turns_text(const RingTurns& turns) {
   if (turns.odd.empty()) return "";
-  return fmt::format("Rails: odd nodes {}{}, so that each hop arrives by the NIC that it left by\n",
+  return fmt::format("Rails: to keep each ring on its rail, odd nodes {}{}\n",
                      turns.paired ? "swap the rings in pairs" : "run each ring backwards",
-                     turns.last.empty() ? "" : ", and the last two nodes have rings of their own");
+                     turns.last.empty() ? "" : ", and the last two nodes close them");
 }
 
 Json turns_json(const Topology& topology, const RingTurns& turns) {
@@ -220,8 +231,10 @@ Json ring_list_json(const Topology& topology, std::span<const Ring> rings) {
   };
   Json list = Json::array();
   for (const Ring& ring : rings) {
-    list.push(Json::object(
-        {{"gpus", ring.gpus}, {"nic_in", name(ring.nic_in)}, {"nic_out", name(ring.nic_out)}}));
+    list.push(Json::object({{"gpus", ring.gpus},
+                            {"nic_in", name(ring.nic_in)},
+                            {"nic_out", name(ring.nic_out)},
+                            {"detours", detours_json(topology, ring)}}));
   }
   return list;
 }

@@ -32,6 +32,7 @@ Json to_json(const ops::NodePlan& plan);
 
 /// Long lists are cut short, unless `everything` is set.
 Message to_text(const ops::Routed& routed, bool everything);
+/// It refers to `routed`, which must outlive it.
 Json to_json(const ops::Routed& routed);
 
 /// None of it grows with the number of nodes.

@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "base/collections.hpp"
 #include "base/message.hpp"
 #include "base/text.hpp"
 #include "gputopo/measured_topology.hpp"
 #include "render/plans_text.hpp"
-#include "render/results.hpp"
 #include "render/table.hpp"
 #include "render/topology_text.hpp"
 
@@ -107,15 +108,31 @@ Message load_table(const Topology& topology, const RoutePlan& plan,
                                   format_duration(plan.links[shown].seconds), Option::all);
 }
 
-Json flow_json(const Flow& flow) {
-  Json::Array paths;
-  for (const FlowPath& path : flow.paths)
-    paths.push_back(Json::object({{"gpus", path.gpus}, {"share", path.share}}));
-  return Json::object({{"from", flow.from},
-                       {"to", flow.to},
-                       {"bytes", flow.bytes},
-                       {"over_pcie", flow.over_pcie}})
-      .add("paths", std::move(paths));
+// Most are whole, and those are far quicker to write.
+void append_number(std::string& text, double value) {
+  if (value != std::floor(value) || value >= 1e15) {
+    text += fmt::to_string(value);
+    return;
+  }
+  const fmt::format_int digits(static_cast<std::int64_t>(value));
+  text.append(digits.data(), digits.size());
+}
+
+// An all-to-all has a flow for each pair, and so too many for a Json each.
+void append_flow(std::string& text, const Flow& flow) {
+  append_number(text += R"({"from": )", flow.from);
+  append_number(text += R"(, "to": )", flow.to);
+  append_number(text += R"(, "bytes": )", flow.bytes);
+  text +=
+      flow.over_pcie ? R"(, "over_pcie": true, "paths": [)" : R"(, "over_pcie": false, "paths": [)";
+  for (const FlowPath& path : flow.paths) {
+    text += &path == flow.paths.data() ? R"({"gpus": [)" : R"(, {"gpus": [)";
+    append_number(text, path.gpus.front());
+    for (const int gpu : std::span(path.gpus).subspan(1)) append_number(text += ", ", gpu);
+    append_number(text += R"(], "share": )", path.share);
+    text += '}';
+  }
+  text += "]}";
 }
 
 }  // namespace
@@ -141,8 +158,10 @@ Json to_json(const ops::Routed& routed) {
   const Topology& topology = routed.topology;
   const RoutePlan& plan = routed.plan;
   const auto names = link_end_names(topology);
-  Json::Array flows, links;
-  for (const Flow& flow : plan.flows) flows.push_back(flow_json(flow));
+  Json::Rows flows{plan.flows.size(), [&plan](std::string& text, std::size_t flow) {
+                     append_flow(text, plan.flows[flow]);
+                   }};
+  Json::Array links;
   const int bottlenecks = bottleneck_count(plan);
   for (const LinkLoad& load : plan.links) {
     links.push_back(

@@ -1,5 +1,7 @@
 #include "support/random_machine.hpp"
 
+#include <algorithm>
+#include <numeric>
 #include <random>
 
 namespace gputopo::test {
@@ -43,6 +45,43 @@ Topology random_machine(std::uint32_t seed, int gpus) {
     }
   }
   return Topology(machine);
+}
+
+std::vector<int> Renumbered::indices_of(std::vector<int> old_indices) const {
+  for (int& index : old_indices) index = new_index.at(index);
+  return old_indices;
+}
+
+Renumbered renumbered(const Topology& topology, std::uint32_t seed) {
+  std::mt19937 random(seed);
+  Machine machine = topology.description();
+  // A parent must come before its children, so parts are shuffled within each depth.
+  std::vector<int> order(machine.parts.size()), depth(order.size()), place(order.size());
+  for (std::size_t part = 0; part < order.size(); ++part) {
+    if (const auto parent = machine.parts[part].parent) depth[part] = depth[*parent] + 1;
+  }
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, random);
+  std::ranges::stable_sort(order, {}, [&](int part) { return depth[part]; });
+  machine.parts.clear();
+  for (const int old : order) {
+    Part part = topology.description().parts[old];
+    if (part.parent) part.parent = place[*part.parent];
+    place[old] = machine.add(part);
+  }
+  for (Wiring& wire : machine.wiring)
+    std::tie(wire.a, wire.b) = std::pair(place[wire.a], place[wire.b]);
+  std::ranges::shuffle(machine.wiring, random);
+  for (Nic& nic : machine.nics) nic.part = place[nic.part];
+  std::vector<int> indices = topology.gpu_indices();
+  std::ranges::shuffle(indices, random);
+  std::map<int, int> new_index;
+  for (Gpu& gpu : machine.gpus) {
+    gpu.index = new_index.emplace(gpu.index, indices[new_index.size()]).first->second;
+    gpu.part = place[gpu.part];
+    gpu.physical.reset();
+  }
+  return {Topology(machine), new_index};
 }
 
 }  // namespace gputopo::test

@@ -9,19 +9,9 @@ namespace {
 
 using Loads = std::vector<int>;
 
-std::vector<Route> hops_of(const Topology& topology, const Order& ring) {
-  std::vector<const Gpu*> job;
-  for (const int index : ring) job.push_back(&topology.gpu(index));
-  std::vector<Route> hops;
-  for (std::size_t i = 0; i < job.size(); ++i) {
-    hops.push_back(topology.route(*job[i], *job[(i + 1) % job.size()], job));
-  }
-  return hops;
-}
-
-Loads loads_of(const Topology& topology, const std::vector<Order>& rings) {
+Loads loads_of(const Topology& topology, const std::vector<Ring>& rings) {
   Loads loads(2 * topology.links().size());
-  for (const Order& ring : rings) {
+  for (const Ring& ring : rings) {
     for (const Route& hop : hops_of(topology, ring)) {
       for (const Step step : hop.steps) ++loads[step.channel()];
     }
@@ -39,16 +29,30 @@ double peak_at(const Topology& topology, const Loads& loads, std::size_t rings) 
 
 }  // namespace
 
+std::vector<Route> hops_of(const Topology& topology, const Ring& ring) {
+  std::vector<const Gpu*> job;
+  for (const Gpu& gpu : topology.gpus()) {
+    if (std::ranges::count(ring.gpus, gpu.index) > 0) job.push_back(&gpu);
+  }
+  std::vector<Route> hops;
+  for (std::size_t i = 0; i + (ring.nic_out ? 1 : 0) < job.size(); ++i) {
+    const Gpu &from = topology.gpu(ring.gpus[i]),
+              &to = topology.gpu(ring.gpus[(i + 1) % job.size()]);
+    hops.push_back(topology.equal_routes(from, to, job).at(ring.ways.empty() ? 0 : ring.ways[i]));
+  }
+  return hops;
+}
+
 HopClass class_of_ring(const Topology& topology, const Order& ring) {
   HopClass needed = HopClass::fabric;
-  for (const Route& hop : hops_of(topology, ring)) {
+  for (const Route& hop : hops_of(topology, {ring})) {
     if (!hop.on_fabric()) return HopClass::pcie;
     if (hop.kind == PathKind::multi_hop) needed = HopClass::multi_hop;
   }
   return needed;
 }
 
-double peak_of_rings(const Topology& topology, const std::vector<Order>& rings) {
+double peak_of_rings(const Topology& topology, const std::vector<Ring>& rings) {
   return peak_at(topology, loads_of(topology, rings), rings.size());
 }
 
@@ -62,7 +66,7 @@ std::vector<Order> all_rings(const Topology& topology, Order gpus) {
 
 double best_peak_by_listing(const Topology& topology, const std::vector<Order>& rings, int most) {
   std::vector<Loads> each;
-  for (const Order& ring : rings) each.push_back(loads_of(topology, {ring}));
+  for (const Order& ring : rings) each.push_back(loads_of(topology, {Ring{ring}}));
   double best = 0;
   std::function<void(std::size_t, const Loads&, int)> add;
   add = [&](std::size_t first, const Loads& loads, int size) {

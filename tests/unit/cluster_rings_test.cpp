@@ -9,12 +9,14 @@
 
 #include "base/collections.hpp"
 #include "base/text.hpp"
+#include "gputopo/catalog.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/load.hpp"
 #include "gputopo/placement.hpp"
 #include "plan/rings/rating.hpp"
 #include "support/property.hpp"
 #include "support/random_machine.hpp"
+#include "support/ring_oracle.hpp"
 
 namespace gputopo::test {
 namespace {
@@ -50,10 +52,7 @@ Passage passage_of(const Topology& node, const Ring& ring) {
   const auto cross = [&](const Route& route) {
     for (const Step step : route.steps) passage.fill[step.channel()] += 1 / node.capacity(step);
   };
-  std::vector<const Gpu*> job;
-  for (const int index : ring.gpus) job.push_back(&node.gpu(index));
-  for (std::size_t i = 1; i < job.size(); ++i) {
-    const Route route = node.route(*job[i - 1], *job[i], job);
+  for (const Route& route : hops_of(node, ring)) {
     cross(route);
     if (route.kind == PathKind::multi_hop)
       passage.hop_class = std::max(passage.hop_class, HopClass::multi_hop);
@@ -61,8 +60,8 @@ Passage passage_of(const Topology& node, const Ring& ring) {
   }
   const Nic& in = node.nics()[ring.nic_in.value()];
   const Nic& out = node.nics()[ring.nic_out.value()];
-  cross(node.host_route(in.part, job.front()->part));
-  cross(node.host_route(job.back()->part, out.part));
+  cross(node.host_route(in.part, node.gpu(ring.gpus.front()).part));
+  cross(node.host_route(node.gpu(ring.gpus.back()).part, out.part));
   passage.fill[-1 - 2 * *ring.nic_in] = 1 / in.peak->gbps;
   passage.fill[-2 - 2 * *ring.nic_out] = 1 / out.peak->gbps;
   return passage;
@@ -202,6 +201,69 @@ TEST(ClusterRings, NoListedSetCarriesMore) {
     }
     EXPECT_EQ(found.hop_class, needed);
     EXPECT_GE(*found.peak + slack, std::ranges::max(best));
+  });
+}
+
+// Each node's rings must carry the peak. Gives the hops between nodes on which some ring changes
+// NIC.
+int hops_that_change_rail(const Cluster& cluster, const ClusterRings& found) {
+  const Topology& node = cluster.kinds().front().topology;
+  const auto name = [&](std::optional<int> nic) { return node.nics()[nic.value()].name; };
+  int changes = 0;
+  for (int at = 0; at < cluster.nodes(); ++at) {
+    const auto& ours = found.through(cluster, at);
+    const auto& theirs = found.through(cluster, (at + 1) % cluster.nodes());
+    EXPECT_GE(peak_through(node, ours) + slack, *found.peak);
+    for (const Ring& ring : ours)
+      EXPECT_TRUE(std::ranges::is_permutation(ring.gpus, cluster.kinds().front().gpus));
+    const auto arrives_as_it_left = [&](const Ring& from, const Ring& to) {
+      return name(from.nic_out) == name(to.nic_in);
+    };
+    changes += std::ranges::equal(ours, theirs, arrives_as_it_left) ? 0 : 1;
+  }
+  return changes;
+}
+
+TEST(ClusterRings, KeepToTheirRailsOrSayWhatCrosses) {
+  for_random_cases(1, 6, [](auto seed, int size) {
+    const Cluster cluster({{random_node(seed, size, 5), {}, 2 + static_cast<int>(seed % 4)}});
+    const ClusterRings found = cluster_rings(cluster);
+    const int changes = hops_that_change_rail(cluster, found);
+    EXPECT_LE(changes, cluster.nodes() % 2);
+    EXPECT_EQ(changes, std::ranges::count_if(found.notes, [](const Message& note) {
+                return contains(note, "rings change rail");
+              }));
+  });
+}
+
+// On pcie-8gpu, leaving by the NIC of entry crosses the sockets twice, which would cost peak.
+TEST(ClusterRings, CatalogMachinesKeepToTheirRails) {
+  for (const CatalogEntry& entry : catalog()) {
+    const Topology node = load_topology(std::string(entry.name));
+    for (const int nodes : {2, 5}) {
+      if (node.nics().empty()) continue;
+      const Cluster cluster({{node, {}, nodes}});
+      EXPECT_EQ(hops_that_change_rail(cluster, cluster_rings(cluster)),
+                entry.name == "pcie-8gpu" ? nodes % 2 : 0)
+          << entry.name << " on " << nodes << " nodes";
+    }
+  }
+}
+
+// Each node swaps the two rails, so an odd number of them cannot lead back to the first.
+TEST(ClusterRings, TwoRailsCrossOnceOnAnOddNumberOfNodes) {
+  EXPECT_TRUE(contains(rings_on(load_topology("dgx-h100"), 3, {0, 1}).notes.at(0),
+                       "from node 2 to node 0 (mlx5_3 to mlx5_0, mlx5_0 to mlx5_3)"));
+}
+
+TEST(ClusterRings, RenumberingChangesNoProvenScore) {
+  for_random_cases(2, 5, [](auto seed, int size) {
+    const Topology node = random_node(seed, size);
+    const ClusterRings before = rings_on(node, 2),
+                       after = rings_on(renumbered(node, seed).topology, 2);
+    EXPECT_LE(*before.peak, *after.bound + slack);
+    EXPECT_LE(*after.peak, *before.bound + slack);
+    EXPECT_NEAR(*before.cut_bound, *after.cut_bound, slack);
   });
 }
 

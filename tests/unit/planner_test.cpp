@@ -1,4 +1,4 @@
-// Rings and selection against enumeration, on seeded random machines.
+// Selection against enumeration, on seeded random machines.
 
 #include <gtest/gtest.h>
 
@@ -52,32 +52,6 @@ double worth(const Topology& topology, const Order& gpus, Objective objective) {
   if (objective != Objective::ring) return pair_score(topology, gpus, objective);
   const RingSet rings = best_rings(topology, gpus);
   return *rings.peak - 1e5 * static_cast<int>(rings.hop_class);
-}
-
-TEST(Rings, AreValidAndCarryWhatTheySay) {
-  for_random_cases(2, 7, [](auto seed, int size) {
-    const Topology topology = random_machine(seed, size);
-    const RingSet found = best_rings(topology, topology.gpu_indices());
-    const auto listed = all_rings(topology, topology.gpu_indices());
-    std::vector<Order> rings;
-    for (const Ring& ring : found.rings) {
-      EXPECT_TRUE(has(listed, ring.gpus));
-      rings.push_back(ring.gpus);
-    }
-    EXPECT_LE(rings.size(), 32);
-    EXPECT_EQ(found.hop_class, class_of_ring(topology, listed.front()));
-    EXPECT_NEAR(*found.peak, peak_of_rings(topology, rings), rounding);
-    EXPECT_GE(*found.bound, *found.peak);
-  });
-}
-
-TEST(Rings, NoListedSetCarriesMore) {
-  for_random_cases(3, 5, [](auto seed, int size) {
-    const Topology topology = random_machine(seed, size);
-    const auto listed = all_rings(topology, topology.gpu_indices());
-    EXPECT_GE(*best_rings(topology, topology.gpu_indices()).peak + rounding,
-              best_peak_by_listing(topology, listed, size < 5 ? 8 : 3));
-  });
 }
 
 void expect_best_of_all_subsets(std::uint32_t seed, int size, Objective objective) {

@@ -44,8 +44,10 @@ int relabelled(int nodes, int tree, int node, int shift) {
 // One ring's way through each node, in ranks.
 class RingChains {
  public:
-  RingChains(const Cluster& cluster, const ClusterRings& rings, int ring)
-      : cluster_(cluster), rings_(rings), ring_(ring) {}
+  // A tree talks to other nodes from its first GPU alone, so it keeps to a rail by taking no turns.
+  enum class Use { ring, tree };
+  RingChains(const Cluster& cluster, const ClusterRings& rings, int ring, Use use)
+      : cluster_(cluster), rings_(rings), ring_(ring), use_(use) {}
 
   std::vector<int> through(int node) const {
     std::vector<int> ranks;
@@ -62,12 +64,13 @@ class RingChains {
     const int kind = cluster_.kind_of(node);
     require_below(ring_, kind < count_of(rings_.by_kind) ? count_of(rings_.by_kind[kind]) : 0,
                   "ring");
-    return rings_.through(cluster_, node)[ring_].gpus;
+    return (use_ == Use::ring ? rings_.through(cluster_, node) : rings_.by_kind[kind])[ring_].gpus;
   }
 
   const Cluster& cluster_;
   const ClusterRings& rings_;
   int ring_;
+  Use use_;
 };
 
 }  // namespace
@@ -97,7 +100,7 @@ RingNeighbours ring_neighbours(const Cluster& cluster, const ClusterRings& rings
                                int rank) {
   const int node = cluster.site(rank).node;
   const int nodes = cluster.nodes();
-  const RingChains chains(cluster, rings, ring);
+  const RingChains chains(cluster, rings, ring, RingChains::Use::ring);
   const std::vector<int> chain = chains.through(node);
   const auto at = std::ranges::find(chain, rank);
   return {rank == chain.front() ? chains.through((node + nodes - 1) % nodes).back() : *(at - 1),
@@ -108,7 +111,7 @@ TreeNeighbours tree_neighbours(const Cluster& cluster, const ClusterRings& rings
                                int tree, int rank) {
   const int node = cluster.site(rank).node;
   const TreeNeighbours outside = node_tree_neighbours(cluster.nodes(), tree, node);
-  const RingChains chains(cluster, rings, ring);
+  const RingChains chains(cluster, rings, ring, RingChains::Use::tree);
   const std::vector<int> chain = chains.through(node);
   const auto at = std::ranges::find(chain, rank);
   TreeNeighbours found;

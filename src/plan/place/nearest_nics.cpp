@@ -158,4 +158,16 @@ std::vector<int> nearest_nics(const Topology& topology, const Gpu& gpu) {
   return ComputePorts(topology, topology.part(gpu.part).host).nearest_to(site_of(topology, gpu));
 }
 
+std::vector<int> own_ports(const Topology& topology, const std::vector<int>& gpus) {
+  std::map<int, ComputePorts> by_host;
+  std::vector<int> ports;
+  for (const int index : gpus) {
+    const Gpu& gpu = topology.gpu(index);
+    const int host = topology.part(gpu.part).host;
+    const ComputePorts& of_host = by_host.try_emplace(host, topology, host).first->second;
+    append(ports, of_host.nearest_to(site_of(topology, gpu)));
+  }
+  return sorted_unique(ports);
+}
+
 }  // namespace gputopo

@@ -27,4 +27,7 @@ class ComputePorts {
   double fastest_ = 0;
 };
 
+/// The ports that are nearest to any of these GPUs, ascending.
+std::vector<int> own_ports(const Topology& topology, const std::vector<int>& gpus);
+
 }  // namespace gputopo

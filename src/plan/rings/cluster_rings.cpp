@@ -50,15 +50,17 @@ PosedRings pose_through_network(const NodeKind& kind, const std::string& name, D
   return std::move(*posed);
 }
 
-// The passengers' NICs add nothing if not even boundless ways to the network would.
+// The passengers' NICs add nothing if not even boundless ones of their stand-ins would.
 bool nics_may_limit(const PosedRings& posed, double peak) {
   RingProblem freed = posed.problem;
-  std::vector<bool> inner(freed.channels.size());
+  std::vector<bool> inner(freed.channels.size()), outer(inner);
   for (const Hop& hop : freed.hops) {
-    for (const int channel : hop.channels) inner[channel] = inner[channel] || hop.nic < 0;
+    const Gpu* gpu = posed.stops[std::min(hop.from, hop.to)].front();
+    if (hop.nic >= 0 && !has(posed.passengers.stand_ins, gpu)) continue;
+    for (const int channel : hop.channels) (hop.nic < 0 ? inner : outer)[channel] = true;
   }
   for (std::size_t channel = 0; channel < inner.size(); ++channel) {
-    if (!inner[channel]) freed.channels[channel].capacity *= 1e6;
+    if (outer[channel] && !inner[channel]) freed.channels[channel].capacity *= 1e6;
   }
   RingSolver solver(std::move(freed), posed.first);
   while (!solver.solved() && above(solver.bound(), peak)) solver.refine();

@@ -4,8 +4,10 @@
 
 #include "plan/rings/gather_bound.hpp"
 
-#include "gputopo/placement.hpp"
+#include <numeric>
+
 #include "plan/max_flow.hpp"
+#include "plan/place/nearest_nics.hpp"
 #include "plan/rings/problem.hpp"
 
 namespace gputopo {
@@ -42,11 +44,7 @@ WeighedGraph graph_of(const NodeKind& kind, int ranks_elsewhere) {
   if (ranks_elsewhere == 0) return graph;
   const int network = count_of(graph.ranks);
   graph.ranks.push_back(ranks_elsewhere);
-  std::vector<int> ports;
-  for (const Gpu& gpu : topology.gpus()) {
-    for (const int port : nearest_nics(topology, gpu)) ports.push_back(port);
-  }
-  for (const int port : sorted_unique(ports)) {
+  for (const int port : own_ports(topology, topology.gpu_indices())) {
     const Nic& nic = topology.nics()[port];
     graph.join(nic.part, network, nic.peak.value_or(topology.uplink(nic.part)->peak).gbps);
   }
@@ -59,26 +57,33 @@ double least_width(const WeighedGraph& graph) {
   const int source = count_of(graph.ranks);
   FlowNetwork network(source + 1);
   std::vector<int> sinks;
-  double least = no_arc;
   for (int vertex = 0; vertex < source; ++vertex) {
     if (graph.ranks[vertex] == 0) continue;
     sinks.push_back(vertex);
     network.add_arc(source, vertex);
-    std::vector<bool> all_others(source, true);
-    all_others[vertex] = false;
-    least = std::min(least, graph.width(all_others));
   }
   if (sinks.size() < 2) return no_arc;
-  std::vector<double> capacities(sinks.size());
+  std::vector<double> capacities(sinks.size()), entering(source);
   for (const Channel& arc : graph.arcs) {
     network.add_arc(arc.tail, arc.head);
     capacities.push_back(arc.capacity);
+    entering[arc.head] += arc.capacity;
   }
+  const double ranks = std::reduce(graph.ranks.begin(), graph.ranks.end());
+  double least = no_arc;
+  for (const int sink : sinks)
+    least = std::min(least, entering[sink] / (ranks - graph.ranks[sink]));
   for (int sink = 0; sink < count_of(sinks);) {
-    // Cuts that leave out an earlier sink are done with. Holding those in makes the flows short.
-    for (int i = 0; i < count_of(sinks); ++i) {
-      capacities[i] = i < sink ? no_arc : least * graph.ranks[sinks[i]];
+    // Cuts that leave out an earlier sink are done with, so those are held in. Often they alone can
+    // send what all ranks would.
+    for (int i = 0; i < count_of(sinks); ++i) capacities[i] = i < sink ? no_arc : 0;
+    const double all = least * (ranks - graph.ranks[sinks[sink]]) * (1 - 1e-12);
+    if (std::int64_t steps = 0;
+        network.max_flow(capacities, source, sinks[sink], all, steps) == all) {
+      ++sink;
+      continue;
     }
+    for (int i = sink; i < count_of(sinks); ++i) capacities[i] = least * graph.ranks[sinks[i]];
     const double width = graph.width(network.min_cut(capacities, source, sinks[sink]));
     if (width < least * (1 - 1e-12)) {
       least = width;

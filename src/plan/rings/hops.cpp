@@ -151,7 +151,7 @@ Ring PosedRings::ring_of(Tour tour) const {
   }
   for (const int hop : tour) {
     Job gpus = stops[problem.hops[hop].from];
-    if (gpus.front() == passengers.guide) {
+    if (!passengers.gpus.empty() && gpus.front() == passengers.stand_ins.front()) {
       const bool leaves = problem.hops[hop].to == network;
       gpus.insert(leaves ? gpus.begin() : gpus.end(), passengers.gpus.begin(),
                   passengers.gpus.end());
@@ -195,7 +195,8 @@ std::optional<RingProblem> HopTable::problem_for(const std::vector<Job>& stops, 
       const auto& ways = routes(*stops[from].front(), *stops[to].front(), job);
       const auto needed = class_of(ways.front().kind);
       if (!needed || *needed > hop_class) continue;
-      for (int way = 0; way < count_of(ways); ++way) builder.add_hop(from, to, ways[way], way);
+      for (int way = 0; way < (detail.equal_routes ? count_of(ways) : 1); ++way)
+        builder.add_hop(from, to, ways[way], way);
     }
   }
   // A ring visits the network once, so it cannot join islands.

@@ -34,6 +34,7 @@ struct Detail {
   /// Through the network, the problem then lacks the passengers' NICs, and may be poorer for it.
   bool folds_passengers = true;
   bool relays_to_nics = false;  ///< These hops come last, so that the others keep their numbers.
+  bool equal_routes = true;     ///< Else a pair has only its first.
 };
 
 /// The problem of a job's rings, in the first hop class that closes one.

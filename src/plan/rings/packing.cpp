@@ -145,7 +145,9 @@ bool pack_mirrored(const RingProblem& problem, const PackingGoal& goal, std::vec
                    std::int64_t budget, std::int64_t& steps) {
   const RingProblem two_way = folded(problem);
   std::vector<Tour> both(tours.begin(), tours.begin() + count_of(tours) / 2);
-  if (!pack(two_way, {goal.slots, goal.indirect_hops / 2}, both, budget, steps)) return false;
+  PackingGoal half{goal.slots, goal.indirect_hops / 2, {}, goal.rails};
+  half.rails.resize(goal.rails.size() / 2);
+  if (!pack(two_way, half, both, budget, steps)) return false;
   for (int i = 0; i < count_of(tours) / 2; ++i) {
     both.push_back(backwards(two_way, both[i]));
     if (both.back().empty()) return false;

@@ -71,7 +71,8 @@ Passengers fold_passengers(const Topology& topology, std::vector<Job>& stops, in
     riding.erase(gpus[first + taken * (last - first) / std::max<long>(1, kept - first - 1)]);
   }
   std::erase_if(stops, [&](const Job& stop) { return riding.contains(stop.front()); });
-  return {{riding.begin(), riding.end()}, gpus.front()};
+  std::erase_if(gpus, [&](const Gpu* gpu) { return riding.contains(gpu); });
+  return {{riding.begin(), riding.end()}, gpus};
 }
 
 }  // namespace gputopo

@@ -9,7 +9,7 @@ namespace gputopo {
 /// those.
 struct Passengers {
   Job gpus;
-  const Gpu* guide = nullptr;
+  Job stand_ins;  ///< The passengers ride with the first.
 };
 
 /// Takes all but `kept` of such GPUs out of the stops.

@@ -14,6 +14,22 @@ namespace {
 /// By ring: the rails that it enters and leaves by.
 using RailEnds = std::vector<std::pair<int, int>>;
 
+// The rings in an order whose second half has the first's ends swapped. Empty if there is none.
+std::vector<int> in_mirrored_halves(const RailEnds& ends) {
+  std::vector<int> first, second;
+  for (int ring = 0; ring < count_of(ends); ++ring) {
+    if (has(second, ring)) continue;
+    const std::pair swapped{ends[ring].second, ends[ring].first};
+    int other = ring + 1;
+    while (other < count_of(ends) && (ends[other] != swapped || has(second, other))) ++other;
+    if (other == count_of(ends)) return {};
+    first.push_back(ring);
+    second.push_back(other);
+  }
+  append(first, second);
+  return first;
+}
+
 class RailFitter {
  public:
   RailFitter(const PosedRings& posed, std::vector<Tour> tours, double peak)
@@ -38,16 +54,23 @@ class RailFitter {
   std::vector<Ring> rings() const { return rings_of(tours_); }
 
   /// Nothing if a short search finds no such rings.
-  std::optional<std::vector<Ring>> fit(const RailEnds& wanted) {
+  std::optional<std::vector<Ring>> fit(const RailEnds& wanted, double more_indirect = 1e-6) {
     if (!std::ranges::all_of(wanted, [&](const auto& ends) { return is_possible(ends); }))
       return std::nullopt;
     const RingProblem& problem = posed_.problem;
-    const PackingGoal goal{problem.slots(share_), problem.indirect_hops(tours_) + 1e-6, {}, wanted};
+    PackingGoal goal{
+        problem.slots(share_), problem.indirect_hops(tours_) + more_indirect, {}, wanted};
+    const std::int64_t budget = budget_for(problem, count_of(tours_), 40);
     std::vector<Tour> tours = tours_;
     std::int64_t steps = 0;
-    if (!pack(problem, goal, tours, budget_for(problem, count_of(tours), 40), steps))
+    if (pack(problem, goal, tours, budget, steps)) return rings_of(tours);
+    const std::vector<int> order = in_mirrored_halves(wanted);
+    for (int i = 0; i < count_of(order); ++i) goal.rails[i] = wanted[order[i]];
+    if (order.empty() || !pack_mirrored(problem, goal, tours, 4 * budget, steps))
       return std::nullopt;
-    return rings_of(tours);
+    std::vector<Ring> rings(tours.size());
+    for (int i = 0; i < count_of(order); ++i) rings[order[i]] = posed_.ring_of(tours[i]);
+    return rings;
   }
 
  private:
@@ -110,13 +133,18 @@ std::optional<RailedRings> fit_in_pairs(RailFitter& fitter, RailEnds& ends, int 
 }
 
 // A ring that went from rail A to B goes on to C, which another has left free, and then back to A.
-void close_oddly(RailFitter& fitter, const RailEnds& ends, RingTurns& turns) {
+bool close_oddly(RailFitter& fitter, const RailEnds& ends, RingTurns& turns) {
   constexpr int most_searches = 4;
   const int count = count_of(ends);
-  for (int shift = 1, searches = 0; shift < count && searches < most_searches; ++shift) {
+  // Shift 0 swaps pairs of pairs, which leaves both turns in mirrored halves.
+  const auto lender = [&](int ring, int shift) {
+    return shift == 0 ? ring ^ 2 : (ring + shift) % count;
+  };
+  for (int shift = count % 4 == 0 ? 0 : 1, searches = 0; shift < count && searches < most_searches;
+       ++shift) {
     RailEnds onward, back;
     for (int ring = 0; ring < count; ++ring) {
-      const int third = ends[(ring + shift) % count].second;
+      const int third = ends[lender(ring, shift)].second;
       onward.emplace_back(ends[ring].second, third);
       back.emplace_back(third, ends[ring].first);
     }
@@ -127,8 +155,9 @@ void close_oddly(RailFitter& fitter, const RailEnds& ends, RingTurns& turns) {
     if (!next_to_last) continue;
     turns.next_to_last = std::move(*next_to_last);
     turns.last = std::move(*last);
-    return;
+    return true;
   }
+  return false;
 }
 
 }  // namespace
@@ -147,7 +176,13 @@ RailedRings keep_to_rails(const PosedRings& posed, std::vector<Tour> tours, doub
     railed = {fitter.rings()};
     for (const Ring& ring : railed->rings) railed->turns.odd.push_back(run_backwards(ring));
   }
-  if (closes_oddly) close_oddly(fitter, ends, railed->turns);
+  if (!closes_oddly || close_oddly(fitter, ends, railed->turns)) return std::move(*railed);
+  // With two rails, the last node must leave by the one it entered by, whatever hops that takes.
+  for (auto& [in, out] : ends) out = in;
+  if (auto last = fitter.fit(ends, no_arc)) {
+    railed->turns.next_to_last = railed->turns.odd;
+    railed->turns.last = std::move(*last);
+  }
   return std::move(*railed);
 }
 

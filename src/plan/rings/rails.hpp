@@ -10,8 +10,8 @@ struct RailedRings {
   RingTurns turns;
 };
 
-/// Rings that carry `peak` as `tours` do, with no more indirect hops, and whose hops between like
-/// nodes keep to one rail. `closes_oddly` asks for the turns of the last two nodes too.
+/// Rings that carry `peak` as `tours` do, and whose hops between like nodes keep to one
+/// rail. `closes_oddly` asks for the turns of the last two nodes too.
 RailedRings keep_to_rails(const PosedRings& posed, std::vector<Tour> tours, double peak,
                           bool closes_oddly);
 

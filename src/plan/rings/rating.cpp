@@ -8,7 +8,7 @@
 #include <map>
 
 #include "gputopo/error.hpp"
-#include "gputopo/placement.hpp"
+#include "plan/place/nearest_nics.hpp"
 #include "plan/rings/hops.hpp"
 #include "plan/rings/link_words.hpp"
 
@@ -20,10 +20,9 @@ class RingLoads {
  public:
   RingLoads(const Topology& topology, const std::vector<Ring>& rings)
       : topology_(topology), rings_(count_of(rings)) {
-    std::vector<int> indices;
-    for (const Ring& ring : rings)
-      indices.insert(indices.end(), ring.gpus.begin(), ring.gpus.end());
-    job_ = job_of(topology, sorted_unique(indices));
+    for (const Ring& ring : rings) append(gpus_, ring.gpus);
+    gpus_ = sorted_unique(gpus_);
+    job_ = job_of(topology, gpus_);
     for (const Ring& ring : rings) {
       if (!ring.gpus.empty()) add(ring);
     }
@@ -31,6 +30,7 @@ class RingLoads {
 
   HopClass hop_class() const { return hop_class_; }
 
+  const std::vector<int>& gpus() const { return gpus_; }
   const Job& job() const { return job_; }
 
   bool uses_port(Conduit port) const {
@@ -105,6 +105,7 @@ class RingLoads {
 
   const Topology& topology_;
   int rings_;
+  std::vector<int> gpus_;
   Job job_;
   HopClass hop_class_ = HopClass::fabric;
   std::map<std::pair<Conduit, std::int64_t>, Load> loads_;
@@ -118,13 +119,10 @@ bool merely_keeps_up(const Topology& topology, Conduit conduit) {
          topology.part(link.b).kind != PartKind::gpu;
 }
 
-std::vector<Conduit> own_ports(const Topology& topology, const Job& job) {
+std::vector<Conduit> own_conduits(const Topology& topology, const std::vector<int>& gpus) {
   std::vector<Conduit> ports;
-  for (const Gpu* gpu : job) {
-    for (const int port : nearest_nics(topology, *gpu))
-      ports.push_back({Conduit::Kind::port, port});
-  }
-  return sorted_unique(ports);
+  for (const int port : own_ports(topology, gpus)) ports.push_back({Conduit::Kind::port, port});
+  return ports;
 }
 
 // Leaves out what is full without being the limit, as long as something is left.
@@ -135,7 +133,7 @@ std::vector<Conduit> limiting(const Topology& topology, const RingLoads& loads) 
   };
   const auto is_port = [](Conduit conduit) { return conduit.kind == Conduit::Kind::port; };
   leave_out([&](Conduit conduit) { return merely_keeps_up(topology, conduit); });
-  const auto ports = own_ports(topology, loads.job());
+  const auto ports = own_conduits(topology, loads.gpus());
   if (std::ranges::includes(full, ports)) {
     leave_out(std::not_fn(is_port));
   } else if (!std::ranges::all_of(ports, [&](Conduit port) { return loads.uses_port(port); })) {

@@ -17,11 +17,12 @@ std::string_view name_of(HopClass hops) {
 
 namespace {
 
-RingSet rings_by(Rates rates, const Topology& topology, const std::vector<int>& gpus) {
+RingSet rings_by(Rates rates, const Topology& topology, const std::vector<int>& gpus,
+                 Detail detail = {}) {
   const Job job = job_of(topology, gpus);
   if (job.size() < 2) return {};
   std::int64_t steps = 0;
-  auto posed = HopTable(topology, rates).pose(job, HopClass::pcie, steps);
+  auto posed = HopTable(topology, rates).pose(job, HopClass::pcie, steps, Closing::inside, detail);
   if (!posed) {
     throw Unavailable(fmt::format("no ring joins GPUs {}: they span hosts with no common fabric",
                                   range_list(sorted_unique(gpus))));
@@ -43,8 +44,15 @@ RingSet rings_by(Rates rates, const Topology& topology, const std::vector<int>& 
 
 }  // namespace
 
+// Libraries fix one route for each pair, so the others are taken only for a gain.
 RingSet best_rings(const Topology& topology, const std::vector<int>& gpus) {
-  return rings_by(Rates::peak, topology, gpus);
+  RingSet best = rings_by(Rates::peak, topology, gpus);
+  if (std::ranges::all_of(best.rings, [](const Ring& ring) { return ring.ways.empty(); }))
+    return best;
+  RingSet plain = rings_by(Rates::peak, topology, gpus, {.equal_routes = false});
+  if (above(*best.peak, *plain.peak) || above(plain.indirect_hops, best.indirect_hops)) return best;
+  plain.bound = best.bound;
+  return plain;
 }
 
 RingSet attained_rings(const Topology& topology, const std::vector<int>& gpus) {

@@ -77,8 +77,9 @@ double JobFabric::link_count(int from, int to) const {
   return second < 0 ? count(first) : std::min(count(first), count(second));
 }
 
-Channels JobFabric::along(const std::vector<int>& devices) const {
+Channels JobFabric::along(std::span<const int> devices) const {
   Channels path;
+  path.reserve(2 * (devices.size() - 1));
   for (int i = 1; i < count_of(devices); ++i) {
     const auto [first, second] = hop_(devices[i - 1], devices[i]);
     path.push_back(first);
@@ -104,7 +105,6 @@ void JobFabric::extend(std::vector<int>& devices, int to, int most,
 }
 
 std::vector<Channels> JobFabric::shortest_paths(int from, int to, int most) const {
-  if (hops(from, to) == 1) return {along({from, to})};
   std::vector<Channels> found;
   std::vector<int> devices{from};
   extend(devices, to, most, found);

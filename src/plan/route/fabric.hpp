@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "base/collections.hpp"
@@ -40,7 +41,7 @@ class JobFabric {
   /// Between neighbours. A rate from a matrix has no count, so the rate stands in.
   double link_count(int from, int to) const;
   /// The path along devices of which each is a neighbour of the last.
-  Channels along(const std::vector<int>& devices) const;
+  Channels along(std::span<const int> devices) const;
   /// Up to `most` paths with the fewest relays, the lowest indices first.
   std::vector<Channels> shortest_paths(int from, int to, int most) const;
 

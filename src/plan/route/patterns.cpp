@@ -36,6 +36,7 @@ std::optional<Traffic> named_traffic(std::string_view pattern, const std::vector
   const std::string name = lower(trim(pattern.substr(0, pattern.find(':'))));
   Traffic traffic;
   if (lower(trim(pattern)) == "all-to-all") {
+    traffic.reserve(gpus.size() * gpus.size());
     for (const int from : gpus) {
       for (const int to : gpus) traffic.push_back({from, to});
     }

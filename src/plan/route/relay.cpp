@@ -50,8 +50,10 @@ class RelaySearch {
   };
 
   void list_paths(Transfer& transfer, int most) {
-    auto paths = fabric_.shortest_paths(transfer.from, transfer.to, most);
-    if (paths.size() == 1) {
+    std::vector<Channels> paths;
+    if (fabric_.hops(transfer.from, transfer.to) > 1)
+      paths = fabric_.shortest_paths(transfer.from, transfer.to, most);
+    if (paths.size() <= 1) {
       for (const int channel : transfer.path) settled_[channel] += transfer.bytes;
       return;
     }

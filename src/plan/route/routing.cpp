@@ -4,6 +4,8 @@
 
 #include <array>
 #include <cmath>
+#include <unordered_map>
+#include <utility>
 
 #include "base/allowance.hpp"
 #include "base/text.hpp"
@@ -14,12 +16,25 @@
 namespace gputopo {
 namespace {
 
-std::vector<Flow> flows_of(const std::vector<int>& gpus, Traffic traffic) {
-  std::ranges::stable_sort(traffic, {},
-                           [](const Demand& each) { return std::pair(each.from, each.to); });
+std::unordered_map<int, int> positions_of(const std::vector<int>& gpus) {
+  std::unordered_map<int, int> positions;
+  for (int position = 0; position < count_of(gpus); ++position)
+    positions[gpus[position]] = position;
+  return positions;
+}
+
+std::vector<Flow> flows_of(const std::vector<int>& gpus, const Traffic& traffic) {
+  const auto ends = [](const Demand& each) { return std::pair(each.from, each.to); };
+  if (!std::ranges::is_sorted(traffic, {}, ends)) {
+    Traffic sorted = traffic;
+    std::ranges::stable_sort(sorted, {}, ends);
+    return flows_of(gpus, sorted);
+  }
+  const auto positions = positions_of(gpus);
   std::vector<Flow> flows;
+  flows.reserve(traffic.size());
   for (const auto& [from, to, bytes] : traffic) {
-    if (!std::ranges::binary_search(gpus, from) || !std::ranges::binary_search(gpus, to)) {
+    if (!positions.contains(from) || !positions.contains(to)) {
       throw InputError(fmt::format("the flow from GPU {} to GPU {} leaves the job; use GPUs {}",
                                    from, to, range_list(gpus)));
     }
@@ -72,23 +87,21 @@ class RoutePlanner {
     std::vector<int> devices;
     for (const int gpu : plan.gpus) devices.push_back(fabric_.device_of(topology.gpu(gpu)));
     const Square<int> relays = greedy_relays(fabric_, devices);
-    const auto position = [&](int gpu) {
-      return static_cast<int>(std::ranges::lower_bound(plan.gpus, gpu) - plan.gpus.begin());
-    };
+    const auto positions = positions_of(plan.gpus);
     Allowance hops(limits::route_hops, "hops in one plan; give fewer GPUs or flows");
+    problem_.transfers.reserve(plan.flows.size());
+    free_flows_.reserve(plan.flows.size());
     for (Flow& flow : plan.flows) {
-      const int from = devices[position(flow.from)];
-      const int to = devices[position(flow.to)];
+      const int row = positions.at(flow.from), column = positions.at(flow.to);
+      const int from = devices[row], to = devices[column];
       if (from >= 0 && from == to) {
         flow.paths = {{{flow.from, flow.to}}};
       } else if (from < 0 || to < 0 || fabric_.hops(from, to) < 0) {
         send_over_pcie(flow);
       } else {
         hops.spend(fabric_.hops(from, to));
-        const int relay = relays(position(flow.from), position(flow.to));
-        problem_.transfers.push_back({from, to, flow.bytes,
-                                      relay < 0 ? fabric_.shortest_paths(from, to, 1).front()
-                                                : fabric_.along({from, relay, to})});
+        problem_.transfers.push_back(
+            {from, to, flow.bytes, first_path(from, relays(row, column), to)});
         free_flows_.push_back(&flow);
       }
     }
@@ -108,17 +121,23 @@ class RoutePlanner {
       if (problem_.seconds() <= split.seconds) split.paths.clear();
     }
     for (int i = 0; i < count_of(free_flows_); ++i) {
-      const Transfer& transfer = problem_.transfers[i];
+      Transfer& transfer = problem_.transfers[i];
       if (split.paths.empty()) {
-        add_path(*free_flows_[i], {transfer.path, 1});
+        add_path(*free_flows_[i], std::exchange(transfer.path, {}), 1);
         continue;
       }
       for (const PathShare& share : split.paths.at({transfer.from, transfer.to}))
-        add_path(*free_flows_[i], share);
+        add_path(*free_flows_[i], share.path, share.share);
     }
   }
 
  private:
+  Channels first_path(int from, int relay, int to) const {
+    if (relay >= 0) return fabric_.along(std::array{from, relay, to});
+    if (fabric_.hops(from, to) == 1) return fabric_.along(std::array{from, to});
+    return fabric_.shortest_paths(from, to, 1).front();
+  }
+
   void send_over_pcie(Flow& flow) {
     const Gpu& from = topology_.gpu(flow.from);
     const Gpu& to = topology_.gpu(flow.to);
@@ -134,9 +153,12 @@ class RoutePlanner {
     flow.over_pcie = true;
   }
 
-  void add_path(Flow& flow, const PathShare& share) const {
-    FlowPath& path = flow.paths.emplace_back(FlowPath{{flow.from}, share.share});
-    for (const int channel : share.path) {
+  void add_path(Flow& flow, const Channels& channels, double share) const {
+    FlowPath& path = flow.paths.emplace_back(FlowPath{{}, share});
+    path.gpus.reserve(channels.size() + 1);
+    path.steps.reserve(channels.size());
+    path.gpus.push_back(flow.from);
+    for (const int channel : channels) {
       path.steps.push_back(step_of(channel));
       if (const int gpu = fabric_.relay_after(channel); gpu >= 0) path.gpus.push_back(gpu);
     }

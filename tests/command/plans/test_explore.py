@@ -58,6 +58,20 @@ def test_a_rank_has_its_site_and_its_neighbours_agree(gputopo):
             assert pair["transport"] == ("peer" if same_node else "network")
 
 
+@pytest.mark.parametrize("nodes", [2, 3])
+def test_rings_and_trees_keep_to_their_rails(gputopo, nodes):
+    flags = f"dgx-h100 --gpus 0-3 --nodes {nodes} --rank"
+    ranks = [explore(gputopo, f"{flags} {rank}")["rank"] for rank in range(4 * nodes)]
+    hops = 0
+    for rank in ranks:
+        for number, ring in enumerate(rank["rings"]):
+            assert ring["nic_out"] == ranks[ring["next"]]["rings"][number]["nic_in"]
+            hops += ring["nic_out"] is not None
+        for parent in (ranks[tree["parent"]] for tree in rank["trees"] if tree["parent"]):
+            assert parent["node"] == rank["node"] or parent["gpu"] == rank["gpu"]
+    assert hops == 4 * nodes
+
+
 def test_a_rank_in_a_rack_has_its_host_and_the_device_number_there(gputopo):
     rank = explore(gputopo, "gb200-nvl72 --rank 5")["rank"]
     assert (rank["node"], rank["gpu"], rank["host"], rank["device"]) == (0, 5, "tray1", 1)

@@ -13,10 +13,11 @@ def links_carried(shown, rings):
     def links(a, b):
         return shown["links"][order.index(a)][order.index(b)]
 
-    job = sorted(rings[0])
+    job = sorted(rings[0]["gpus"])
     switched = shown["path"][order.index(job[0])][order.index(job[1])] == "switch"
     loads = Counter()
-    for ring in rings:
+    for ring, detours in ((each["gpus"], each["detours"]) for each in rings):
+        relays = {(hop["from"], hop["to"]): hop["via"] for hop in detours}
         assert sorted(ring) == job
         for a, b in zip(ring, ring[1:] + ring[:1], strict=True):
             if switched:
@@ -24,7 +25,8 @@ def links_carried(shown, rings):
             elif links(a, b):
                 loads[a, b, links(a, b)] += 1
             else:
-                relay = max(job, key=lambda c: min(links(a, c), links(c, b)))  # noqa: B023
+                (relay,) = relays[a, b]
+                assert relay in job
                 loads[a, relay, links(a, relay)] += 1
                 loads[relay, b, links(relay, b)] += 1
     return min(capacity * len(rings) / load for (_, _, capacity), load in loads.items())
@@ -33,7 +35,7 @@ def links_carried(shown, rings):
 def check_rings(gputopo, source, gpus, best_links):
     shown = gputopo.json("show", "-t", source)
     found = gputopo.json("explore", "-t", source, *(["--gpus", gpus] if gpus != "all" else []))
-    rings = [ring["gpus"] for ring in found["rings"]]
+    rings = found["rings"]
     link_rate = min(
         peak / links
         for link_row, peak_row in zip(shown["links"], shown["peak"], strict=True)
@@ -78,3 +80,18 @@ def test_a_nic_far_slower_than_the_other_links_sets_the_peak(gputopo, fixtures, 
     machine = (fixtures / "nccl-bridge.xml").read_text().replace("200000", str(megabits))
     found = gputopo.json("explore", "-t", "-", "--nodes", 2, stdin=machine)
     assert found["ring_peak"] == found["bound"] == pytest.approx(megabits / 8000, rel=1e-3)
+
+
+def test_renumbered_machines_score_alike(gputopo, corpus):
+    cases = corpus.parent / "cases"
+    for name in ("renumbered-a.json", "renumbered-b.json"):
+        found = gputopo.json("select", "-t", cases / name, "-n", 5)
+        assert (found["groups"][0]["score"], found["optimal"]) == (75, True)
+
+
+def test_a_rack_with_a_gpu_off_the_fabric_is_limited_by_its_other_links(gputopo):
+    found = gputopo.json("explore", "-t", "gb200-nvl72", "--without", "link:5-switch")
+    assert (found["hop_class"], found["optimal"]) == ("pcie", True)
+    assert all(sorted(ring["gpus"]) == list(range(72)) for ring in found["rings"])
+    shown = gputopo.json("show", "-t", "gb200-nvl72")
+    assert found["ring_peak"] < shown["peak"][0][1] / 3
