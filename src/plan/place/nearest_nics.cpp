@@ -101,6 +101,13 @@ ComputePorts::ComputePorts(const Topology& topology, int host) : topology_(topol
     std::erase_if(ports_, [&](int port) { return nics[port].kind == NicKind::ethernet; });
   }
   fastest_ = fastest_of(ports_);
+  for (const int port : ports_) {
+    const Nic& nic = nics[port];
+    const auto parent = topology.part(nic.part).parent;
+    if (!nic.unplaced && parent && *parent != topology.root_of(nic.part)) {
+      by_switch_[parent].push_back(port);
+    }
+  }
 }
 
 // A PCIe link is only a bound, so it counts only where no port tells its speed.
@@ -122,7 +129,8 @@ bool ComputePorts::is_slower(int port, double gbps) const {
 std::vector<int> ComputePorts::nearest_to(const Site& site) const {
   std::vector<int> nearest;
   NicDistance least{Reach::far, 0};
-  for (const int port : ports_) {
+  const auto beside = by_switch_.find(site.parent);  // none can be nearer than those
+  for (const int port : beside == by_switch_.end() ? ports_ : beside->second) {
     const NicDistance distance = nic_distance(topology_, site, topology_.nics()[port]);
     // A port on the GPU's own switch was put there for it, even if one elsewhere is faster.
     if (distance > least ||

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "plan/place/sites.hpp"
@@ -23,6 +24,7 @@ class ComputePorts {
 
   const Topology& topology_;
   std::vector<int> ports_;
+  std::map<std::optional<PartId>, std::vector<int>> by_switch_;  // those right below one
   std::vector<int> down_;
   double fastest_ = 0;
 };
