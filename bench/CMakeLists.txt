@@ -15,10 +15,13 @@ target_link_libraries(library_benchmarks PRIVATE gputopo_internal benchmark::ben
 add_executable(reader_cost readers/cost.cpp)
 target_link_libraries(reader_cost PRIVATE gputopo_internal)
 
+add_executable(tuned_model predictions/tuned_model.cpp)
+target_link_libraries(tuned_model PRIVATE gputopo_internal)
+
 add_custom_target(bench
   COMMAND "${CMAKE_COMMAND}" -E env "GPUTOPO_BUILD_DIR=${PROJECT_BINARY_DIR}"
           "${bench_python}" "${CMAKE_CURRENT_SOURCE_DIR}/run.py"
-  DEPENDS gputopo_command library_benchmarks reader_cost
+  DEPENDS gputopo_command library_benchmarks reader_cost tuned_model
   USES_TERMINAL)
 foreach(optional IN ITEMS gputopo_python gputopo_mpi_command)
   if(TARGET ${optional})

@@ -45,10 +45,11 @@ Command explore_command() {
   flags.push_back({"--bytes", "SIZES",
                    "Message sizes to predict, such as 8GiB, 1M,1G or 1M:1G:4 (default: 8:8G:8)",
                    true});
-  flags.push_back(offering(
-      {"--collective", "LIST",
-       "all-reduce, all-gather, reduce-scatter, broadcast or all-to-all (default: all)", true},
-      names_up_to(Collective::all_to_all)));
+  flags.push_back(offering({"--collective", "LIST",
+                            "all-reduce, all-gather, reduce-scatter, broadcast, all-to-all, reduce "
+                            "or sendrecv (default: all)",
+                            true},
+                           names_up_to(Collective::sendrecv)));
   return {"explore", "Find the rings and trees of a node or a cluster",
           "gputopo explore -t dgx-h100 --nodes 4 --rank 9",
           with_source_flags(with_cluster_flags(flags)), explore};

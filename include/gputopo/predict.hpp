@@ -13,13 +13,21 @@
 
 namespace gputopo {
 
-enum class Collective { all_reduce, all_gather, reduce_scatter, broadcast, all_to_all };
+enum class Collective {
+  all_reduce,
+  all_gather,
+  reduce_scatter,
+  broadcast,
+  all_to_all,
+  reduce,
+  sendrecv
+};
 
 enum class Algorithm {
   ring,
   tree,    ///< Chains inside nodes, and the double binary tree between them.
   nvls,    ///< NVSwitches reduce and multicast inside nodes, and the tree joins them.
-  direct,  ///< Every rank sends to every other.
+  direct,  ///< Each rank sends straight to those that receive from it.
 };
 
 std::string_view name_of(Collective collective);
@@ -28,6 +36,12 @@ std::vector<Collective> all_collectives();
 /// Takes `all-reduce`, and also `all_reduce` and `AllReduce`. Throws InputError.
 Collective parse_collective(std::string_view name);
 
+/// Where runs on healthy hardware fall.
+struct PredictedRange {
+  double low = 0;
+  double high = 0;
+};
+
 struct Prediction {
   Collective collective = Collective::all_reduce;
   Algorithm algorithm = Algorithm::ring;
@@ -35,6 +49,8 @@ struct Prediction {
   std::uint64_t bytes = 0;
   double seconds = 0;
   double busbw = 0;  ///< GB/s, as nccl-tests defines it.
+  PredictedRange seconds_range;
+  PredictedRange busbw_range;
 };
 
 /// From `bytes` up, `to` is the quickest algorithm, and just below it `from` is.
@@ -45,7 +61,7 @@ struct Crossover {
   Algorithm to = Algorithm::ring;
 };
 
-/// What healthy hardware should attain, from a latency and an efficiency for each link generation.
+/// What healthy hardware should attain by NCCL's algorithms and protocols.
 /// It is a model, not a measurement. Copies are cheap, and a query's cost is constant.
 class CollectiveModel {
  public:

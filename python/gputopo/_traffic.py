@@ -117,7 +117,10 @@ class Ring:
 
 @dataclass(frozen=True)
 class Prediction:
-    """What a model expects of healthy hardware. `busbw` is in GB/s, as nccl-tests defines it."""
+    """What a model expects of healthy hardware. `busbw` is in GB/s, as nccl-tests defines it.
+
+    Real runs fall between the `_low` and `_high` of each figure.
+    """
 
     collective: str
     algorithm: str
@@ -125,6 +128,10 @@ class Prediction:
     seconds: float
     busbw: float
     best: bool
+    seconds_low: float
+    seconds_high: float
+    busbw_low: float
+    busbw_high: float
 
 
 @dataclass(frozen=True)

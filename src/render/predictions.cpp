@@ -10,9 +10,14 @@ namespace {
 
 std::string format_busbw(double busbw) { return busbw < 0.01 ? "<0.01" : figure(busbw); }
 
+std::string format_busbw_range(const PredictedRange& busbw) {
+  const std::string high = format_busbw(busbw.high);
+  return busbw.high < 0.01 ? high : format_busbw(busbw.low) + " to " + high;
+}
+
 TableRow prediction_row(std::string label, const Prediction& best) {
   return {std::move(label), std::string(name_of(best.algorithm)), format_duration(best.seconds),
-          format_busbw(best.busbw)};
+          format_busbw(best.busbw), format_busbw_range(best.busbw_range)};
 }
 
 /// `ring, then nvls from 1.2 MiB`, or nothing if one algorithm wins throughout.
@@ -28,7 +33,8 @@ std::string changes_of_best(const CollectiveModel& model, Collective collective,
 
 std::string table_by_size(const CollectiveModel& model, Collective collective,
                           const std::vector<std::uint64_t>& sizes) {
-  std::vector<TableRow> rows{{std::string(name_of(collective)), "best", "time", "busbw"}};
+  std::vector<TableRow> rows{
+      {std::string(name_of(collective)), "best", "time", "busbw", "real runs"}};
   for (const std::uint64_t bytes : sizes) {
     const auto best = model.best(collective, bytes);
     if (!best) continue;
@@ -46,7 +52,7 @@ std::string table_by_size(const CollectiveModel& model, Collective collective,
 }
 
 std::string other_collectives(const CollectiveModel& model, std::uint64_t bytes) {
-  std::vector<TableRow> rows{{"at " + format_size(bytes), "best", "time", "busbw"}};
+  std::vector<TableRow> rows{{"at " + format_size(bytes), "best", "time", "busbw", "real runs"}};
   for (const Collective collective : all_collectives()) {
     const auto best = model.best(collective, bytes);
     if (best && collective != Collective::all_reduce) {
@@ -88,7 +94,11 @@ void add_predictions(Json& result, const CollectiveModel& model, const Predictio
                                        {"bytes", bytes},
                                        {"seconds", each.seconds},
                                        {"busbw", each.busbw},
-                                       {"best", best && best->algorithm == each.algorithm}}));
+                                       {"best", best && best->algorithm == each.algorithm},
+                                       {"seconds_low", each.seconds_range.low},
+                                       {"seconds_high", each.seconds_range.high},
+                                       {"busbw_low", each.busbw_range.low},
+                                       {"busbw_high", each.busbw_range.high}}));
       }
     }
     for (const Crossover& change : model.crossovers(collective, sizes.front(), sizes.back())) {

@@ -9,20 +9,18 @@
 #include "base/text.hpp"
 #include "diagnose/measured/rules.hpp"
 #include "model/failing_share.hpp"
+#include "plan/predict/curves.hpp"
 #include "plan/predict/series_prediction.hpp"
 
 namespace gputopo::diagnose {
 namespace {
 
-// The model is optimistic below this size.
+// Below this size the host and the software set much of the time, and a slow link hides.
 constexpr std::int64_t large_collective_bytes = std::int64_t{128} << 20;
 // osu_bw keeps many messages in flight, and so nears its rate much sooner.
 constexpr std::int64_t large_pair_bytes = std::int64_t{1} << 20;
 constexpr std::size_t sweep_sizes_judged = 3;
 
-constexpr double sweep_warns_at = 0.7;
-// Such a model may be twice too high, as on a network that is oversubscribed two to one.
-constexpr double uncompared_fails_at = failing_share / 2;
 constexpr double sweep_is_foreign_at = 2;
 
 constexpr double pair_share_of_nic = 0.9;
@@ -36,9 +34,13 @@ struct SweepVerdict {
   Message next_step;
 };
 
-Status status_of_sweep_share(double share) {
-  if (share <= failing_share) return Status::fail;
-  return share <= sweep_warns_at ? Status::warn : Status::pass;
+// Both are shares of the expected rate. The wider a range, the less is known of its end, and so
+// the further below it a run must be to fail.
+Status status_of_sweep_share(double share, double least_healthy = least_healthy_share) {
+  if (share > least_healthy) return Status::pass;
+  const double as_far_again = least_healthy - (least_healthy_share - least_healthy);
+  const double fails_at = std::min(failing_share, std::max(as_far_again, least_healthy / 3));
+  return share <= fails_at ? Status::fail : Status::warn;
 }
 
 // Positions of the sizes from `least` up that have a figure, the largest first.
@@ -89,18 +91,19 @@ SweepVerdict judge_collective_sweep(const Measurement& result, const Series& ser
   };
   const std::size_t at = typical_sweep_size(sizes, share_at);
   const double share = share_at(at);
+  const double predicted = prediction.values[at].value_or(1);
+  const PredictedRange range = prediction.ranges[at];
   const Message message =
-      fmt::format("{}, {:.0f}% of the predicted {}. ", sweep_evidence(series, at), 100 * share,
-                  figure(prediction.values[at].value_or(0))) +
+      fmt::format("{}, {:.0f}% of the predicted {}; healthy runs reach {} to {}. ",
+                  sweep_evidence(series, at), 100 * share, figure(predicted), figure(range.low),
+                  figure(range.high)) +
       prediction.basis;
-  if (share >= sweep_is_foreign_at) {
+  if (share >= sweep_is_foreign_at && share * predicted > range.high) {
     return {Status::unchecked, message, "this machine cannot be so fast: check the source"};
   }
-  const Status status = status_of_sweep_share(share);
+  const Status status = status_of_sweep_share(share, range.low / predicted);
   if (status == Status::pass) return {status, message, ""};
-  const bool excused = prediction.standing == Standing::unknowing ||
-                       (prediction.standing == Standing::uncompared && share > uncompared_fails_at);
-  if (excused) return {Status::warn, message, prediction.doubt};
+  if (!prediction.doubt.empty()) return {Status::warn, message, prediction.doubt};
   return {status, message,
           series.nodes > 1
               ? "run it with NCCL_DEBUG=INFO, and see that it uses the fast network (not "

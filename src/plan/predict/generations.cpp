@@ -5,26 +5,21 @@
 namespace gputopo {
 namespace {
 
-// Latencies are those of NCCL's tuning model, for its LL and Simple protocols.
-constexpr Latency nvlink_hop{0.6, 3.4};
-constexpr Latency other_hop{1, 5.7};
-constexpr Latency network_hop{5, 14};
-
 // docs/predictions.md gives the source of each efficiency.
 // clang-format off
 constexpr LinkGeneration
-  nvlink_1_2  {"NVLink 1 and 2",         0.80, nvlink_hop,  0,    true},
-  nvlink_3    {"NVLink 3",               0.76, nvlink_hop,  0,    true},
-  nvlink_4    {"NVLink 4",               0.79, nvlink_hop,  0.69, true},
-  nvlink_5    {"NVLink 5",               0.76, nvlink_hop,  0.60, true},
-  xgmi_early  {"xGMI before CDNA 2",     0.52, other_hop,   0,    false},
-  xgmi_cdna_2 {"xGMI of CDNA 2",         0.72, other_hop,   0,    false},
-  xgmi_cdna_3 {"xGMI of CDNA 3",         0.66, other_hop,   0,    true},
-  xgmi_cdna_4 {"xGMI of CDNA 4",         0.76, other_hop,   0,    true},
-  pcie_link   {"PCIe",                   0.80, other_hop,   0,    false},
-  socket_link {"links between CPUs",     0.50, other_hop,   0,    false},
-  nic_port    {"the network",            0.96, network_hop, 0,    true},
-  other_link  {"links of another kind",  0.76, other_hop,   0,    false};
+  nvlink_1_2  {"NVLink 1 and 2",         0.86, 0,    true},
+  nvlink_3    {"NVLink 3",               0.76, 0,    true},
+  nvlink_4    {"NVLink 4",               0.79, 0.69, true},
+  nvlink_5    {"NVLink 5",               0.76, 0.60, true},
+  xgmi_early  {"xGMI before CDNA 2",     0.52, 0,    false},
+  xgmi_cdna_2 {"xGMI of CDNA 2",         0.72, 0,    false},
+  xgmi_cdna_3 {"xGMI of CDNA 3",         0.71, 0,    true},
+  xgmi_cdna_4 {"xGMI of CDNA 4",         0.76, 0,    true},
+  pcie_link   {"PCIe",                   0.80, 0,    false},
+  socket_link {"links between CPUs",     0.50, 0,    false},
+  nic_port    {"the network",            0.96, 0,    true},
+  other_link  {"links of another kind",  0.76, 0,    false};
 // clang-format on
 
 const LinkGeneration& nvlink_of(std::string_view arch) {
@@ -54,9 +49,5 @@ const LinkGeneration& generation_of(LinkKind kind, const Gpu& gpu) {
 }
 
 const LinkGeneration& network_generation() { return nic_port; }
-
-Latency launch_latency(Vendor vendor) {
-  return vendor == Vendor::amd ? Latency{12, 17} : Latency{6.6, 8.4};
-}
 
 }  // namespace gputopo

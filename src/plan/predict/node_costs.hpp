@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include "gputopo/cluster.hpp"
@@ -10,18 +9,45 @@
 
 namespace gputopo {
 
-/// What one kind of node makes each pattern of traffic cost. A cost is the seconds that its most
-/// loaded link needs, at its generation's efficiency, for each GB.
+/// How much is known of what sets a rate, the most first.
+enum class Footing {
+  firm,
+  loose,         ///< An assumed rate, an uncompared link, or the switches of a large network.
+  few_channels,  ///< NCCL gives one peer only some of its channels, which may not fill a link.
+  congested,     ///< All of the traffic crosses the switches of a large network.
+  through_cpus,  ///< Healthy CPUs differ sixfold in how fast they forward between GPUs.
+};
+
+/// The seconds that the most loaded link needs, at its generation's efficiency, for each GB.
+struct TrafficCost {
+  double seconds = 0;
+  double at_peak = 0;                     ///< The same with every link at its peak.
+  const LinkGeneration* limit = nullptr;  ///< The most loaded link's.
+  Footing footing = Footing::firm;
+
+  TrafficCost operator*(double times) const {
+    return {seconds * times, at_peak * times, limit, footing};
+  }
+  /// The cost to an algorithm that gets only this share of the rate.
+  TrafficCost at_share(double share) const { return {seconds / share, at_peak, limit, footing}; }
+  TrafficCost at_best(Footing other) const;
+};
+
+/// The cost of two loads that run side by side.
+TrafficCost slower_of(const TrafficCost& a, const TrafficCost& b);
+
+/// What one kind of node makes each pattern of traffic cost.
 struct NodeCosts {
-  double ring = 0;        ///< For a GB over every hop of the rings.
-  double inside = 0;      ///< The same, counting only hops between the node's GPUs.
-  double network = 0;     ///< The same, counting only the ways in and out.
-  double all_to_all = 0;  ///< For a GB in each rank's buffer.
+  TrafficCost ring;        ///< For a GB over every hop of the rings.
+  TrafficCost inside;      ///< The same, counting only hops between the node's GPUs.
+  TrafficCost network;     ///< The same, counting only the ways in and out.
+  TrafficCost ports;       ///< The same, counting only the NICs.
+  TrafficCost all_to_all;  ///< For a GB in each rank's buffer.
+  TrafficCost sendrecv;    ///< For a GB from each rank to the next.
   /// For a GB between each GPU and a switch that reduces, if one joins them.
-  std::optional<double> nvls;
-  Latency hop;  ///< Of the slowest hop between the node's GPUs.
-  Latency launch;
-  const LinkGeneration* ring_limit = nullptr;  ///< That of the rings' most loaded link.
+  std::optional<TrafficCost> nvls;
+  bool over_pcie = false;    ///< Some hop of the rings between its GPUs is.
+  bool nic_via_cpu = false;  ///< Some ring enters a GPU from a CPU, by PCIe.
 };
 
 /// `ranks` counts those of the whole cluster.

@@ -6,21 +6,16 @@
 
 #include "gputopo/measurement.hpp"
 #include "gputopo/message.hpp"
+#include "gputopo/predict.hpp"
 
 namespace gputopo {
 
-/// How far a prediction may be the standard for a run.
-enum class Standing {
-  unknowing,   ///< It lacks something that may set the rate, so a slow run can be by design.
-  uncompared,  ///< It knows the limits, but was compared with no such run.
-  compared,
-};
-
 struct SeriesPrediction {
   std::vector<std::optional<double>> values;  ///< Beside Series::bytes, in its unit.
+  std::vector<PredictedRange> ranges;         ///< Beside those that are known.
   Message basis;  ///< The job that was modelled, or why none was. Empty for one pair.
-  Standing standing = Standing::compared;
-  Message doubt;  ///< Why it stands lower than that.
+  /// Why a healthy run may be far below its range, if it may.
+  Message doubt;
 };
 
 /// Takes the caller's number of nodes, unless the file shows another for certain.

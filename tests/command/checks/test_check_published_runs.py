@@ -42,7 +42,7 @@ def test_sweeps_against_their_machines(gputopo, clusters):
         words = [source, "--nodes", record["nodes"], "--measured", clusters / name]
         failed, status = failures(gputopo, *words)
         failed = [each for each in failed if each.startswith(("collective", "measured", "wrong"))]
-        assert "fault" in record or not failed, name
+        assert bool(failed) == ("fault" in record), name
         assert status != 2 or "busbw" not in (clusters / name).read_text(), name
 
 

@@ -91,6 +91,19 @@ def test_the_model_counts_for_less_on_a_large_network(judge, name, nodes, rate, 
     assert judge([sweep], "alps-gh200", status=int(verdict == "fail"))[0]["status"] == verdict
 
 
+@pytest.mark.parametrize(
+    ("name", "nodes"), [("all-reduce", 2), ("all-gather", 16), ("all-to-all", 16), ("reduce", 1)]
+)
+def test_a_sweep_passes_just_inside_the_range_and_warns_just_below(gputopo, judge, name, nodes):
+    flags = ["--nodes", nodes, "--collective", name, "--bytes", "1G"]
+    found = gputopo.json("explore", "-t", "alps-gh200", *flags)["predictions"]
+    [low] = [each["busbw_low"] for each in found if each["best"]]
+    for share, verdict in ((1.01, "pass"), (0.99, "warn")):
+        job = {"collective": name, "ranks": 4 * nodes, "nodes": nodes}
+        [finding] = judge([collective([share * low], [1024 * MIB], **job)], "alps-gh200")
+        assert finding["status"] == verdict and "healthy runs reach" in finding["message"]
+
+
 def test_a_ring_through_cpus_only_warns(judge):
     assert judge([collective([1, 1, 1], nodes=1)], "pcie-8gpu")[0]["status"] == "warn"
 

@@ -1,7 +1,9 @@
 """Predictions: the published comparison, the laws that any model must keep, and the flags."""
 
 import itertools
+import json
 import re
+import statistics
 from collections import defaultdict
 
 import pytest
@@ -9,6 +11,7 @@ from project import ROOT
 
 PAGE = ROOT / "docs" / "predictions.md"
 GIB = 2**30
+DIRECT_SHARE = 0.945
 
 
 def compared_rows(heading):
@@ -68,13 +71,41 @@ def checked_error(row, value):
 @pytest.mark.parametrize("row", compared_rows("Bus bandwidth"), ids=lambda row: row["Machine"])
 def test_the_page_gives_the_models_bandwidth_and_it_is_near_the_published_one(gputopo, row):
     error = checked_error(row, modelled(gputopo, row)["busbw"])
-    if row["Use"] != "seen":
-        assert error <= {"fitted": 12, "held out": 15}[row["Use"]]
+    assert row["Use"] == "seen" or error <= 12
 
 
 @pytest.mark.parametrize("row", compared_rows("Time"), ids=lambda row: row["Machine"])
-def test_the_page_gives_the_models_time_for_small_messages(gputopo, row):
-    checked_error(row, modelled(gputopo, row)["seconds"] * 1e6)
+def test_the_page_gives_the_models_time_and_the_published_one_is_in_its_range(gputopo, row):
+    found = modelled(gputopo, row)
+    checked_error(row, found["seconds"] * 1e6)
+    assert found["seconds_low"] < float(row["Published"]) / 1e6 < found["seconds_high"]
+
+
+def test_the_page_gives_the_errors_on_real_sweeps(gputopo, corpus):
+    clusters = corpus.parent / "cluster-corpus"
+    if not clusters.is_dir():
+        pytest.skip("no corpus of clusters beside the corpus")
+    errors = [[], [], []]
+    for name, record in json.loads((clusters / "expected.json").read_text()).items():
+        if not name.startswith("nccl-sweeps/"):
+            continue
+        row = r"(\d+) +\d+ +[a-z]\w+ +(?:[a-z]+ +)?(?:(?:0|-1) +)?([\d.]+) +[\d.]+ +[\d.]+ "
+        rows = re.findall(row, (clusters / name).read_text())
+        times = {int(size): float(time) / 1e6 for size, time in rows if int(size)}
+        source, *flags = record["machine"].split()
+        flags += ["--nodes", record["nodes"], "--collective", record["collective"]]
+        flags += ["--bytes", ",".join(map(str, times))]
+        source = clusters / source if source.endswith(".xml") else source
+        bands = defaultdict(list)
+        for p in gputopo.json("explore", "-t", source, *flags)["predictions"]:
+            if p["best"]:
+                ratio = p["seconds"] / times[p["bytes"]]
+                bands[(p["bytes"] > 2**22) + (p["bytes"] > 2**27)].append(max(ratio, 1 / ratio))
+        for band, factors in bands.items():
+            errors[band].append(statistics.median(factors))
+    found = [statistics.median(band) for band in errors]
+    assert found[0] <= 1.35 and found[1] <= 1.2 and found[2] <= 1.07
+    assert "| As shipped | {:.2f} | {:.2f} | {:.2f} |".format(*found) in PAGE.read_text()
 
 
 @pytest.mark.parametrize(
@@ -97,13 +128,17 @@ def test_time_grows_with_size_and_busbw_is_that_of_nccl_tests(gputopo, words):
     times = defaultdict(list)
     for p in result["predictions"]:
         times[p["collective"], p["algorithm"]].append(p["seconds"])
-        factor = {"all-reduce": 2 * share, "broadcast": 1}.get(p["collective"], share)
+        factors = {"all-reduce": 2 * share, "broadcast": 1, "reduce": 1, "sendrecv": 1}
+        factor = factors.get(p["collective"], share)
         assert p["busbw"] == pytest.approx(p["bytes"] / 1e9 / p["seconds"] * factor)
+        assert 0 < p["seconds_low"] < p["seconds"] < p["seconds_high"]
+        for slow, quick in (("busbw_low", "seconds_high"), ("busbw_high", "seconds_low")):
+            assert p[slow] * p[quick] == pytest.approx(p["busbw"] * p["seconds"])
         if p["algorithm"] == "ring":
-            assert p["busbw"] < result["ring_peak"]
+            assert p["busbw_high"] < result["ring_peak"]
         if p["collective"] == "all-gather" and result["cut_bound"]:
             assert p["busbw"] < result["cut_bound"]
-    assert len({collective for collective, _ in times}) == 5
+    assert len({collective for collective, _ in times}) == 7
     for series in times.values():
         assert all(0 < a < b for a, b in itertools.pairwise(series))
 
@@ -135,7 +170,56 @@ def test_nvls_needs_a_switch_that_reduces_in_every_node(gputopo, words, reduces)
 )
 def test_all_to_all_is_limited_by_the_most_loaded_link(gputopo, words, busbw):
     found = predict(gputopo, words, "1024G", "all-to-all")
-    assert found["busbw"] == pytest.approx(busbw, rel=1e-3)
+    assert found["busbw"] == pytest.approx(DIRECT_SHARE * busbw, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("words", "busbw"),
+    [
+        ("perlmutter", 100 * 0.76),  # one of a GPU's three links
+        ("dgx-h100", 450 * 0.79),
+        ("dgx-h100 --nodes 2", 50 * 0.96),  # one NIC of eight
+        ("dgx-h100 --gpus 0 --nodes 2", 50 * 0.96),
+    ],
+)
+def test_sendrecv_is_limited_by_the_slowest_hop_to_the_next_rank(gputopo, words, busbw):
+    found = predict(gputopo, words, "1024G", "sendrecv")
+    assert found["busbw"] == pytest.approx(DIRECT_SHARE * busbw, rel=1e-3)
+
+
+def test_reduce_and_broadcast_run_at_the_rate_of_the_rings(gputopo):
+    for collective in ("reduce", "broadcast"):
+        found = predict(gputopo, "dgx-a100", "1024G", collective)
+        assert found["busbw"] == pytest.approx(300 * 0.76, rel=1e-3)
+
+
+def test_each_remote_peer_adds_to_a_small_all_to_all(gputopo):
+    few, many = (predict(gputopo, f"perlmutter --nodes {n}", 8, "all-to-all") for n in (8, 108))
+    assert (many["seconds"] - few["seconds"]) / 400 == pytest.approx(10e-6, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("words", "size", "collective", "least"),
+    [
+        ("dgx-h100", "1024G", "all-reduce", 0.7),
+        ("dgx-h100 --nodes 4", "1024G", "all-to-all", 0.7),
+        ("dgx-h100 --nodes 5", "1024G", "all-reduce", 0.5),
+        ("mi250", "1024G", "all-reduce", 0.5),
+        ("dgx-h100", "1024G", "sendrecv", 0.35),
+        ("dgx-h100 --nodes 5", "1024G", "all-to-all", 0.3),
+        ("pcie-8gpu", "1024G", "all-reduce", 0.2),
+        ("dgx-h100", "8", "all-reduce", 1 / 3.5),
+    ],
+)
+def test_the_range_widens_with_what_the_model_cannot_know(gputopo, words, size, collective, least):
+    found = predict(gputopo, words, size, collective)
+    assert found["busbw_low"] / found["busbw"] == pytest.approx(least, rel=1e-3)
+
+
+def test_a_set_through_the_cpus_is_rated_by_what_its_links_attain(gputopo):
+    one_socket, two = (predict(gputopo, f"pcie-8gpu --gpus {g}", "1024G") for g in ("0,2", "0,4"))
+    assert two["busbw"] == pytest.approx(22.4 * 0.5, rel=1e-3)
+    assert one_socket["busbw"] > two["busbw"]
 
 
 def test_the_slowest_kind_of_node_sets_the_rate(gputopo):
@@ -165,7 +249,7 @@ def test_the_best_algorithm_changes_exactly_at_each_crossover(gputopo):
 def test_the_text_is_labelled_a_model_and_says_where_the_best_changes(gputopo):
     text = gputopo("explore", "-t", "dgx-h100").stdout
     assert "Predicted by a model, not measured" in text
-    assert re.search(r"^8 GiB +nvls +31.\d ms", text, re.MULTILINE)
+    assert re.search(r"^8 GiB +nvls +31.\d ms +48\d.\d +33\d.\d to 55\d.\d ", text, re.MULTILINE)
     assert re.search(r"then nvls from [\d.]+ [KM]iB", text)
     assert "was not compared" not in text
     assert "was not compared" in gputopo("explore", "-t", "pcie-8gpu").stdout
