@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "gputopo/discover.hpp"
@@ -32,6 +33,8 @@ struct Finding {
   bool waived = false;
   std::string rule;        ///< The id without its part: `pcie-width`.
   std::vector<int> ranks;  ///< Those of a running job that are blamed.
+  /// Where a fault lies between GPUs and with none of them alone: the pairs that showed it.
+  std::vector<std::pair<int, int>> pairs;
 };
 
 /// All that is known of one node.

@@ -164,6 +164,7 @@ enum class FlawKind {
   faulty_pair,  ///< The two should not be in one job.
   slow_pair,    ///< They fell short of what their links carried for others.
   unmeasured,   ///< One GPU, which has no figure.
+  faulty_gpu,   ///< One GPU, which should be in no job.
 };
 
 struct MeasuredFlaw {
@@ -171,6 +172,13 @@ struct MeasuredFlaw {
   int a = 0;  ///< The GPUs' indices. It holds for the other partitions of their devices too.
   int b = 0;
   std::string description;
+};
+
+/// What two GPUs reached in their slower direction. It is 0 if a copy went wrong.
+struct MeasuredPair {
+  int a = 0;  ///< The lower index.
+  int b = 0;
+  double gbps = 0;
 };
 
 struct Machine {
@@ -186,6 +194,7 @@ struct Machine {
   /// Its reported rates between GPUs are measured figures, and not peaks.
   bool measured = false;
   std::vector<MeasuredFlaw> flaws;
+  std::vector<MeasuredPair> measured_pairs;  ///< Ascending.
 
   PartId add(Part part);
   /// Adds a note unless it is there already. After 1,000, one last note stands for the rest.

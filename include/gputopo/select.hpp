@@ -11,8 +11,9 @@
 namespace gputopo {
 
 enum class Objective {
-  /// By hop class, then ring peak. Ties go to fewer indirect hops a ring, fewer sockets, the higher
-  /// mean, the choice that leaves the best GPUs to the next job, and the lowest indices.
+  /// By hop class, then the rate that rings should attain. Ties go to fewer indirect hops a ring,
+  /// fewer sockets, the higher mean, the choice that leaves the best GPUs to the next job, and the
+  /// lowest indices.
   ring,
   mean,  ///< The mean peak over ordered pairs. Ties go to the lowest indices.
   min,   ///< The weakest pair's peak. Ties go to the lowest indices.
@@ -36,24 +37,26 @@ struct SelectRequest {
 
 struct Group {
   std::vector<int> gpus;                  ///< Ascending indices.
-  std::optional<double> score;            ///< GB/s by the objective. One GPU has none.
+  std::optional<double> score;            ///< The objective's peak in GB/s. One GPU has none.
   HopClass hop_class = HopClass::fabric;  ///< Set by the ring objective.
+  /// The GB/s that its rings should attain, by which the ring objective ranks.
+  std::optional<double> attained;
 };
 
 struct Selection {
   std::vector<Group> groups;  ///< In order of their first GPU.
   Objective objective = Objective::ring;
   bool optimal = true;  ///< False if the search stopped early.
-  /// No choice gives its weakest group a higher score, in the same hop class.
+  /// The weakest group's score, raised by as much as another choice might still outrank it.
   std::optional<double> bound;
   std::vector<int> candidates;  ///< The GPUs that it chose from.
   bool all_equal = false;       ///< The candidates are interchangeable.
 };
 
-/// Disjoint groups of GPUs, the weakest as strong as possible. On measured figures it leaves out
-/// one GPU of each faulty pair where enough others are left, and avoids slow pairs and unmeasured
-/// GPUs where that costs little. Throws InputError for a request that contradicts itself, and
-/// Unavailable if there are too few GPUs.
+/// Disjoint groups of GPUs, the weakest as strong as possible. On measured figures it holds as few
+/// faulty GPUs and pairs as it can, and avoids slow pairs and unmeasured GPUs where that costs
+/// little. Throws InputError for a request that contradicts itself, and Unavailable if there are
+/// too few GPUs.
 Selection select_gpus(const Topology& topology, const SelectRequest& request);
 
 /// Scores a given set as select_gpus would.

@@ -35,7 +35,8 @@ void Rule::add(Status status, Blame blamed, Message message, Message next_step) 
                   .message = std::move(message),
                   .next_step = std::move(next_step),
                   .rule = std::string(id_),
-                  .ranks = std::move(blamed.ranks)});
+                  .ranks = std::move(blamed.ranks),
+                  .pairs = sorted_unique(std::move(blamed.pairs))});
 }
 
 bool Rule::is_silent() const {
@@ -59,6 +60,8 @@ void Findings::add(Finding finding) {
   if (!contains(first.message, finding.message)) first.message += "; " + finding.message;
   append(first.gpus, finding.gpus);
   first.gpus = sorted_unique(std::move(first.gpus));
+  append(first.pairs, finding.pairs);
+  first.pairs = sorted_unique(std::move(first.pairs));
   if (finding.status > first.status) first.next_step = std::move(finding.next_step);
   first.status = std::max(first.status, finding.status);
 }

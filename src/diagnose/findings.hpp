@@ -18,6 +18,7 @@ struct Blame {
   std::vector<int> gpus;
   std::vector<int> ranks;
   std::string source;  ///< Where it is not the collector's.
+  std::vector<std::pair<int, int>> pairs;
 };
 
 Blame blame_gpu(int index);

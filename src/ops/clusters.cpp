@@ -6,7 +6,7 @@
 #include "gputopo/failure.hpp"
 #include "gputopo/ops/traffic.hpp"
 #include "ops/loading.hpp"
-#include "plan/measured/sound_selection.hpp"
+#include "plan/measured/flaws.hpp"
 
 namespace gputopo::ops {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/collections.hpp"
 #include "gputopo/ops/traffic.hpp"
 #include "ops/loading.hpp"
-#include "plan/measured/sound_selection.hpp"
+#include "plan/measured/flaws.hpp"
 
 namespace gputopo::ops {
 namespace {

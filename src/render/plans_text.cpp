@@ -2,10 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <tuple>
+
 #include "base/collections.hpp"
 #include "base/text.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/measured_topology.hpp"
+#include "plan/measured/flaws.hpp"
+#include "plan/measured/pair_figures.hpp"
 #include "render/topology_text.hpp"
 
 namespace gputopo {
@@ -29,7 +33,10 @@ std::string weakest_pair_text(const Topology& topology, const std::vector<int>& 
     for (const int b : gpus) {
       if (b <= a) continue;
       const Route route = topology.route(topology.gpu(a), topology.gpu(b));
-      const Rate peak = route.peak.value_or(Rate{});
+      const std::optional<double> own = own_figure(topology, a, b);
+      // What its links carried for others is only assumed of a pair without a figure.
+      Rate peak = own ? Rate{*own, Origin::reported} : route.peak.value_or(Rate{});
+      if (!own && is_measured(topology)) peak.origin = Origin::assumed;
       if (!text.empty() && peak.gbps >= least) continue;
       least = peak.gbps;
       text = fmt::format("weakest pair {} and {} at {} GB/s", a, b,
@@ -47,7 +54,7 @@ std::string weakest_pair_text(const Topology& topology, const std::vector<int>& 
 
 const Group& weakest_of(const std::vector<Group>& groups) {
   return *std::ranges::min_element(groups, {}, [](const Group& group) {
-    return std::pair(-static_cast<int>(group.hop_class), group.score);
+    return std::tuple(-static_cast<int>(group.hop_class), group.attained, group.score);
   });
 }
 
@@ -74,6 +81,22 @@ std::vector<int> gpus_left_over(const Selection& selection) {
   return left;
 }
 
+std::string gain_text(const Topology& topology, const Selection& selection, const Group& theirs,
+                      const std::string& name) {
+  constexpr double least_gain = 0.005;
+  const Group& ours = weakest_of(selection.groups);
+  const std::string their_score = score_text(topology, theirs, selection.objective);
+  const double by_score = *theirs.score > 0 ? *ours.score / *theirs.score - 1 : 0;
+  const double by_rank = ours.attained ? *ours.attained / *theirs.attained - 1 : by_score;
+  if (by_rank < least_gain) return fmt::format("{} would give {}", name, their_score);
+  const bool scores_tell = by_score >= least_gain;
+  const double gain = scores_tell ? by_score : by_rank;
+  const char* lead = scores_tell ? "" : "that should attain ";
+  if (gain >= 9)
+    return fmt::format("{}{:.0f} times as much as {} ({})", lead, gain + 1, name, their_score);
+  return fmt::format("{}{:.0f}% more than {} ({})", lead, 100 * gain, name, their_score);
+}
+
 std::string comparison_text(const Topology& topology, const Selection& selection) {
   const int size = count_of(selection.groups.front().gpus);
   const int total = size * count_of(selection.groups);
@@ -96,18 +119,14 @@ std::string comparison_text(const Topology& topology, const Selection& selection
   if (std::ranges::equal(plain, selection.groups, {}, &Group::gpus, &Group::gpus)) {
     return fmt::format("no choice {}beats {}", selection.optimal ? "" : "found ", name);
   }
+  // Their score would be that of their links, which they did not reach.
+  if (!flaws_within(topology, plain).empty()) return "the measured figures speak against " + name;
   try {
     for (Group& group : plain) group = score_gpus(topology, group.gpus, selection.objective);
   } catch (const Unavailable&) {
     return "no ring joins " + name;
   }
-  const Group& theirs = weakest_of(plain);
-  const Group& ours = weakest_of(selection.groups);
-  const std::string their_score = score_text(topology, theirs, selection.objective);
-  const double gain = *theirs.score > 0 ? *ours.score / *theirs.score - 1 : 0;
-  if (gain < 0.005) return fmt::format("{} would give {}", name, their_score);
-  if (gain >= 9) return fmt::format("{:.0f} times as much as {} ({})", gain + 1, name, their_score);
-  return fmt::format("{:.0f}% more than {} ({})", 100 * gain, name, their_score);
+  return gain_text(topology, selection, weakest_of(plain), name);
 }
 
 }  // namespace
@@ -143,10 +162,12 @@ std::vector<std::string> explain_selection(const Topology& topology, const Selec
     lines.push_back("in no group: GPU " + range_list(left));
   }
   lines.push_back(comparison_text(topology, selection));
-  if (!selection.optimal) {
-    lines.push_back(fmt::format("the search stopped early; no choice scores above {} GB/s",
-                                figure(*selection.bound)));
-  }
+  if (selection.optimal) return lines;
+  const double gap = 100 * (*selection.bound / *weakest_of(selection.groups).score - 1);
+  lines.push_back("the search stopped early; " +
+                  (selection.objective == Objective::ring
+                       ? fmt::format("no choice should attain over {}% more", figure(gap))
+                       : fmt::format("no choice scores above {} GB/s", figure(*selection.bound))));
   return lines;
 }
 

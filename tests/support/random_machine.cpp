@@ -73,6 +73,10 @@ Renumbered renumbered(const Topology& topology, std::uint32_t seed) {
     std::tie(wire.a, wire.b) = std::pair(place[wire.a], place[wire.b]);
   std::ranges::shuffle(machine.wiring, random);
   for (Nic& nic : machine.nics) nic.part = place[nic.part];
+  for (Observation& seen : machine.observations) {
+    if (seen.part) seen.part = place[*seen.part];
+    if (seen.other) seen.other = place[*seen.other];
+  }
   std::vector<int> indices = topology.gpu_indices();
   std::ranges::shuffle(indices, random);
   std::map<int, int> new_index;

@@ -12,28 +12,16 @@
 #include "gputopo/load.hpp"
 #include "gputopo/matrix.hpp"
 #include "gputopo/select.hpp"
+#include "plan/rings/ring_routes.hpp"
 #include "support/property.hpp"
 #include "support/random_machine.hpp"
 #include "support/ring_oracle.hpp"
+#include "support/subsets.hpp"
 
 namespace gputopo::test {
 namespace {
 
 constexpr double rounding = 1e-6;
-
-// In dictionary order.
-std::vector<Order> subsets(const Order& all, int size) {
-  std::vector<char> chosen(all.size());
-  std::fill_n(chosen.begin(), size, 1);
-  std::vector<Order> result;
-  do {
-    Order& subset = result.emplace_back();
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      if (chosen[i] != 0) subset.push_back(all[i]);
-    }
-  } while (std::ranges::prev_permutation(chosen).found);
-  return result;
-}
 
 double pair_score(const Topology& topology, const Order& gpus, Objective objective) {
   std::vector<double> peaks;
@@ -47,10 +35,10 @@ double pair_score(const Topology& topology, const Order& gpus, Objective objecti
              : std::accumulate(peaks.begin(), peaks.end(), 0.0) / count_of(peaks);
 }
 
-// One number that orders sets as the objective does: the hop class outweighs any peak.
+// One number that orders sets as the objective does: the hop class outweighs any rate.
 double worth(const Topology& topology, const Order& gpus, Objective objective) {
   if (objective != Objective::ring) return pair_score(topology, gpus, objective);
-  const RingSet rings = best_rings(topology, gpus);
+  const RingSet rings = attained_rings(topology, gpus);
   return *rings.peak - 1e5 * static_cast<int>(rings.hop_class);
 }
 
@@ -74,7 +62,7 @@ void expect_best_of_all_subsets(std::uint32_t seed, int size, Objective objectiv
   const Selection selection = select_gpus(topology, request);
   const Group& group = selection.groups.at(0);
   EXPECT_NEAR(worth(topology, group.gpus, objective), best, rounding);
-  EXPECT_NEAR(*group.score, *score_gpus(topology, first_best, objective).score, rounding);
+  EXPECT_NEAR(*group.score, *score_gpus(topology, group.gpus, objective).score, rounding);
   EXPECT_GE(*selection.bound + rounding, *group.score);
   EXPECT_TRUE(std::ranges::includes(group.gpus, request.require));
   EXPECT_TRUE(std::ranges::includes(gpus, group.gpus));
@@ -103,10 +91,10 @@ TEST(Select, RingTiesGoToFewerIndirectHopsThenFewerSocketsThenTheHigherMean) {
     const int count = 2 + static_cast<int>(seed % 3);
     const Order chosen = select_gpus(topology, {count}).groups.at(0).gpus;
     const double best = worth(topology, chosen, Objective::ring);
-    const double hops = best_rings(topology, chosen).indirect_hops;
+    const double hops = attained_rings(topology, chosen).indirect_hops;
     for (const Order& other : subsets(topology.gpu_indices(), count)) {
       if (worth(topology, other, Objective::ring) < best - rounding) continue;
-      const double other_hops = best_rings(topology, other).indirect_hops;
+      const double other_hops = attained_rings(topology, other).indirect_hops;
       ASSERT_LE(hops, other_hops + rounding);
       if (other_hops > hops + rounding) continue;
       ASSERT_LE(sockets_of(topology, chosen), sockets_of(topology, other));

@@ -41,6 +41,11 @@ Blame blame_of(const Culprit& culprit, const std::vector<Suspect>& lookalikes = 
   if (culprit.part.kind == SuspectKind::node) blamed.name.clear();
   for (const Suspect& other : lookalikes) append(blamed.gpus, other.gpus);
   blamed.gpus = sorted_unique(std::move(blamed.gpus));
+  const SuspectKind kind = culprit.part.kind;
+  if (kind == SuspectKind::link || kind == SuspectKind::socket || kind == SuspectKind::pair ||
+      kind == SuspectKind::cut) {
+    for (const Sample* sample : culprit.samples) sample->add_pair_to(blamed);
+  }
   return blamed;
 }
 

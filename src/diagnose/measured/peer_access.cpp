@@ -57,6 +57,7 @@ void check_peer_against_staged(const std::vector<Sample>& samples, Rule rule) {
   for (const auto& each : slow) {
     append(blamed.gpus, each.first->from->gpus);
     append(blamed.gpus, each.first->to->gpus);
+    each.first->add_pair_to(blamed);
   }
   blamed.gpus = sorted_unique(std::move(blamed.gpus));
   rule.add(

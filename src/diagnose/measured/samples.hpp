@@ -45,6 +45,10 @@ struct Sample {
   bool has_peer_access() const {
     return matrix->peer_access.value_or(true) && cell->peer_access.value_or(true);
   }
+  void add_pair_to(Blame& blamed) const {
+    if (!local && from->gpu() && to->gpu())
+      blamed.pairs.emplace_back(std::minmax(from->gpus[0], to->gpus[0]));
+  }
   /// Unless it is assumed.
   std::optional<double> known_peak() const {
     if (!path || !path->peak || path->peak->origin == Origin::assumed) return std::nullopt;

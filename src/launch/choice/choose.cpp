@@ -13,6 +13,7 @@
 #include "launch/choice/warnings.hpp"
 #include "launch/claims/applicant.hpp"
 #include "model/gpu_health.hpp"
+#include "plan/measured/flaws.hpp"
 
 namespace gputopo {
 namespace {
@@ -24,6 +25,7 @@ class Chooser {
         scope_(scope),
         occupancy_(topology, scope.claims),
         visibility_(allocated_gpus(topology, scope.environment, scope.host)),
+        faulty_(gpus_with(topology, FlawKind::faulty_gpu)),
         request_(std::move(request)) {}
 
   JobChoice choose() {
@@ -39,12 +41,12 @@ class Chooser {
       request_.count = size;
     }
     if (!granted_) pool_ = enumerable(pool_, true);
-    if (can_be_met()) narrow_to_best();
-    JobChoice choice{select()};
+    const std::vector<int> offered = pool_;
+    JobChoice choice{can_be_met() ? select_best() : select()};
     choice.gpus = in_mask_order(choice.selection);
     if (granted_) warn_of_grant(choice.gpus);
     choice.warnings = warnings_;
-    append(choice.warnings, choice_warnings(topology_, choice, occupancy_, pool_));
+    append(choice.warnings, choice_warnings(topology_, choice, occupancy_, offered));
     return choice;
   }
 
@@ -150,7 +152,8 @@ class Chooser {
     // Ranks with masks of their own, as from Slurm, share a claim but not their GPUs.
     if (!claimed.empty()) return claimed;
     std::vector<int> gpus = those_that(pool_, [&](int gpu) {
-      return granted_ || ailment_of(topology_, gpu) == Ailment::none || has(request_.require, gpu);
+      return granted_ || has(request_.require, gpu) ||
+             (ailment_of(topology_, gpu) == Ailment::none && !has(faulty_, gpu));
     });
     if (gpus.empty()) gpus = pool_;
     gpus = those_that(gpus, [&](int gpu) { return is_open(gpu) || has(request_.require, gpu); });
@@ -197,17 +200,31 @@ class Chooser {
     return {true, -room, occupancy_.rivals_on(index), gpu.busy};
   }
 
-  void narrow_to_best() {
+  // Where the rest may hold a faulty pair, the planner weighs one fault against the other.
+  void drop_faulty() {
+    const std::vector<int> paired = gpus_with(topology_, FlawKind::faulty_pair);
+    const auto clear_of = [&](const std::vector<int>& gpus, const std::vector<int>& flawed) {
+      return those_that(gpus,
+                        [&](int gpu) { return !has(flawed, gpu) || has(request_.require, gpu); });
+    };
+    const std::vector<int> sound = clear_of(pool_, faulty_);
+    if (suffice(clear_of(sound, paired))) pool_ = sound;
+  }
+
+  Selection select_best() {
     const auto of_launch =
         those_that(pool_, [&](int gpu) { return has(occupancy_.of_launch(), gpu); });
     if (suffice(of_launch)) pool_ = of_launch;
     prefer_lowest([&](int gpu) { return ailment_of(topology_, gpu); });
+    drop_faulty();
     const std::vector<int> usable = pool_;
     const auto free = those_that(pool_, [&](int gpu) { return is_free(gpu); });
     pool_ = granted_ ? free : enumerable(free);
     if (!suffice(pool_)) pool_ = those_that(usable, [&](int gpu) { return is_open(gpu); });
     if (!granted_) pool_ = enumerable(pool_);
     if (!suffice(pool_)) refuse_crowding(usable);
+    SelectRequest any_open = request_;
+    any_open.allowed = pool_;
     keep_one_model();
     if (const auto strongest = by_model(topology_, usable).front();
         suffice(strongest) && !has(strongest, pool_.front())) {
@@ -215,6 +232,13 @@ class Chooser {
                                       describe_models(topology_, strongest)));
     }
     prefer_lowest([&](int gpu) { return load_of(gpu); });
+    Selection best = select();
+    // One model and idle GPUs are not worth a fault.
+    const int faults = faults_within(topology_, best.groups);
+    if (faults == 0 || (pool_ == *any_open.allowed && request_.require == any_open.require))
+      return best;
+    Selection wider = select_gpus(topology_, any_open);
+    return faults_within(topology_, wider.groups) < faults ? wider : best;
   }
 
   [[noreturn]] void refuse_crowding(const std::vector<int>& usable) const {
@@ -261,6 +285,7 @@ class Chooser {
   const JobScope& scope_;
   const Occupancy occupancy_;
   const Visibility visibility_;
+  const std::vector<int> faulty_;  // by the check of measured figures
   SelectRequest request_;
   std::vector<int> pool_;            // the GPUs that are still in the running, ascending
   bool granted_ = false;             // a scheduler gave the job just what it asks for

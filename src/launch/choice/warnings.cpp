@@ -7,7 +7,7 @@
 #include "gputopo/measured_topology.hpp"
 #include "launch/choice/gpu_kinds.hpp"
 #include "model/gpu_health.hpp"
-#include "plan/measured/sound_selection.hpp"
+#include "plan/measured/flaws.hpp"
 
 namespace gputopo {
 namespace {
@@ -27,23 +27,15 @@ bool rests_on_assumed_links(const Topology& topology, const Group& group) {
 }  // namespace
 
 std::vector<std::string> choice_warnings(const Topology& topology, const JobChoice& choice,
-                                         const Occupancy& occupancy, std::vector<int> offered) {
+                                         const Occupancy& occupancy,
+                                         const std::vector<int>& offered) {
   const std::vector<Group>& groups = choice.selection.groups;
-  std::vector<std::string> warnings;
-  std::erase_if(offered, [&](int gpu) { return has(choice.selection.candidates, gpu); });
-  if (!offered.empty()) {
-    warnings.push_back(fmt::format("the choice is made without GPU {}: {}", range_list(offered),
-                                   why_left_out(topology, offered.front())));
-  }
+  std::vector<std::string> warnings = flaw_warnings(topology, groups, offered);
   append(warnings, ailment_warnings(topology, choice.gpus));
   append(warnings, occupancy.describe_holders(choice.gpus));
   if (by_model(topology, choice.gpus).size() > 1) {
     warnings.push_back("the choice mixes models: " + describe_models(topology, choice.gpus));
   }
-  for (const std::string& fault : fault_warnings(topology, groups)) {
-    warnings.push_back("the choice holds a faulty pair: " + fault);
-  }
-  append(warnings, doubt_warnings(topology, groups));
   if (std::ranges::any_of(
           groups, [&](const Group& group) { return rests_on_assumed_links(topology, group); })) {
     warnings.emplace_back(is_measured(topology)

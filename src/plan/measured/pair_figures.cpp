@@ -7,8 +7,8 @@
 #include "base/collections.hpp"
 #include "base/text.hpp"
 #include "gputopo/error.hpp"
-#include "gputopo/measured_topology.hpp"
 #include "model/measured_ends.hpp"
+#include "plan/cluster/peer_access.hpp"
 
 namespace gputopo {
 namespace {
@@ -52,10 +52,18 @@ void for_each_gpu_pair(const MeasuredMatrix& matrix, const Topology& topology, V
   }
 }
 
-bool has_wrong_bytes(const MeasuredMatrix& matrix) {
-  return std::ranges::any_of(matrix.cells, [](const auto& row) {
-    return std::ranges::count(row, Outcome::wrong_bytes, &Cell::outcome) > 0;
-  });
+bool is_fatal(const Cell& cell) {
+  return cell.outcome == Outcome::wrong_bytes || cell.outcome == Outcome::hung;
+}
+
+bool has_fatal_cell(const MeasuredMatrix& matrix) {
+  return std::ranges::any_of(matrix.cells,
+                             [](const auto& row) { return std::ranges::any_of(row, is_fatal); });
+}
+
+std::string fault_of(const Cell& cell) {
+  if (cell.outcome == Outcome::wrong_bytes) return "a copy delivered wrong bytes";
+  return cell.outcome == Outcome::hung ? "a copy hung" : "a copy failed";
 }
 
 }  // namespace
@@ -87,40 +95,38 @@ PairFigures pair_figures(const Measurement& measurement, const MeasuredMatrix& m
   PairFigures figures;
   for_each_gpu_pair(matrix, topology, [&](auto pair, const Cell& cell, const Route& path) {
     if (cell.outcome == Outcome::missing) return;
-    PairFigure found{cell.value, "", path};
-    if (cell.value.value_or(0) <= 0) {
-      found = {std::nullopt, cell.outcome == Outcome::hung ? "a copy hung" : "a copy failed", path};
-    }
+    PairFigure found{cell.value, "", path, false, matrix.bidirectional};
+    if (cell.value.value_or(0) <= 0) found = {std::nullopt, fault_of(cell), path};
+    const Gpu& from = topology.gpu(pair.first);
+    const Gpu& to = topology.gpu(pair.second);
+    found.staged = !path.on_fabric() && from.part != to.part &&
+                   (matrix.peer_access == false || cell.peer_access == false ||
+                    peer_access_seen_off(topology, from, to));
+    if (found.staged) found.path = topology.staged_route(from, to);
     // Where one node's topology stands for several, the worst of them counts.
     const auto [entry, is_new] = figures.try_emplace(pair, found);
     if (found.gbps < entry->second.gbps) entry->second = found;
   });
   for (const MeasuredMatrix& other : measurement.matrices) {
-    if (!is_between_gpus(other) || !has_wrong_bytes(other)) continue;
+    if (!is_between_gpus(other) || !has_fatal_cell(other)) continue;
     for_each_gpu_pair(other, topology, [&](auto pair, const Cell& cell, const Route& path) {
-      if (cell.outcome != Outcome::wrong_bytes) return;
-      figures[pair] = {std::nullopt, "a copy delivered wrong bytes", path};
+      if (is_fatal(cell)) figures[pair] = {std::nullopt, fault_of(cell), path};
     });
   }
   return figures;
 }
 
-std::vector<MeasuredFlaw> flawed_pairs(const Topology& topology, FlawKind kind) {
-  std::vector<MeasuredFlaw> pairs;
-  std::multimap<PartId, int> gpus;
-  for (const Gpu& gpu : topology.gpus()) gpus.emplace(gpu.part, gpu.index);
-  for (const MeasuredFlaw& flaw : topology.description().flaws) {
-    const Gpu* one = topology.find_gpu(flaw.a);
-    const Gpu* other = topology.find_gpu(flaw.b);
-    if (flaw.kind != kind || !one || !other) continue;
-    for (auto [a, last_a] = gpus.equal_range(one->part); a != last_a; ++a) {
-      for (auto [b, last_b] = gpus.equal_range(other->part); b != last_b; ++b) {
-        if ((a == b) != (kind == FlawKind::unmeasured)) continue;
-        pairs.push_back({kind, a->second, b->second, flaw.description});
-      }
-    }
-  }
-  return pairs;
+int PairFigure::copies_on(Step step) const {
+  return both_ways && has(path.steps, Step{step.link, !step.forward}) ? 2 : 1;
+}
+
+std::optional<double> own_figure(const Topology& topology, int a, int b) {
+  const auto& pairs = topology.description().measured_pairs;
+  const auto ends = [](const MeasuredPair& pair) { return std::pair(pair.a, pair.b); };
+  const std::pair<int, int> wanted = std::minmax(a, b);
+  const auto found = std::ranges::lower_bound(pairs, wanted, {}, ends);
+  if (found == pairs.end() || ends(*found) != wanted) return std::nullopt;
+  return found->gbps;
 }
 
 }  // namespace gputopo

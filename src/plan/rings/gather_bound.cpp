@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "plan/max_flow.hpp"
+#include "plan/measured/shared_rates.hpp"
 #include "plan/place/nearest_nics.hpp"
 #include "plan/rings/problem.hpp"
 
@@ -100,6 +101,12 @@ std::optional<double> all_gather_bound(const Cluster& cluster) {
   double least = no_arc;
   for (const NodeKind& kind : cluster.kinds()) {
     least = std::min(least, least_width(graph_of(kind, cluster.ranks() - count_of(kind.gpus))));
+    for (const int gpu : kind.gpus) {
+      const auto shared = shared_link(kind.topology, kind.topology.gpu(gpu).part);
+      if (shared && cluster.nodes() == 1 && kind.topology.gpu(gpu).slice == Slice::whole &&
+          cluster.ranks() > 1)
+        least = std::min(least, kind.topology.capacity(*shared) / (cluster.ranks() - 1));
+    }
   }
   return least == no_arc ? std::nullopt : std::optional(least * (cluster.ranks() - 1));
 }

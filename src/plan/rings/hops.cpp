@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/placement.hpp"
+#include "plan/measured/shared_rates.hpp"
 #include "plan/predict/generations.hpp"
 
 namespace gputopo {
@@ -37,6 +38,18 @@ class ProblemBuilder {
                                      vertex(topology_.head(step)), capacity(step)});
       }
       hop.channels.push_back(channel);
+    }
+  }
+
+  // A channel each way, which all the stop's hops so far cross.
+  void add_shared_link(int stop, Step step) {
+    const int out = count_of(problem_.channels);
+    const int near = problem_.vertices++, far = problem_.vertices++;
+    problem_.channels.insert(problem_.channels.end(),
+                             {{near, far, capacity(step)}, {far, near, capacity(step)}});
+    for (Hop& hop : problem_.hops) {
+      if (hop.from == stop) hop.channels.push_back(out);
+      if (hop.to == stop) hop.channels.push_back(out + 1);
     }
   }
 
@@ -201,6 +214,10 @@ std::optional<RingProblem> HopTable::problem_for(const std::vector<Job>& stops, 
   }
   // A ring visits the network once, so it cannot join islands.
   if (builder.problem().islands(true) > 1) return std::nullopt;
+  for (int stop = 0; stop < count_of(stops); ++stop) {
+    if (const auto step = shared_link(topology_, stops[stop].front()->part))
+      builder.add_shared_link(stop, *step);
+  }
   if (closing == Closing::through_network) builder.add_network(stops);
   if (detail.relays_to_nics) builder.add_relays_to_nics(stops, job);
   return builder.take();

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "gputopo/error.hpp"
+#include "plan/measured/shared_rates.hpp"
 #include "plan/place/nearest_nics.hpp"
 #include "plan/rings/hops.hpp"
 #include "plan/rings/link_words.hpp"
@@ -81,6 +82,11 @@ class RingLoads {
     if (route.kind == PathKind::partition && route.peak) {
       cross({Conduit::Kind::device, from.part}, std::int64_t{from.index} << 32 | to.index,
             route.peak->gbps);
+    }
+    for (const int end : {0, 1}) {
+      const PartId part = (end == 0 ? from : to).part;
+      if (const auto step = shared_link(topology_, part); step && !route.steps.empty())
+        cross({Conduit::Kind::link, step->link}, -1 - 2 * part - end, topology_.capacity(*step));
     }
     add_steps(route);
   }

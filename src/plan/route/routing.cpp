@@ -10,6 +10,8 @@
 #include "base/allowance.hpp"
 #include "base/text.hpp"
 #include "gputopo/error.hpp"
+#include "gputopo/measured_topology.hpp"
+#include "plan/measured/shared_rates.hpp"
 #include "plan/rings/hops.hpp"
 #include "plan/route/policies.hpp"
 
@@ -50,6 +52,14 @@ std::vector<Flow> flows_of(const std::vector<int>& gpus, const Traffic& traffic)
   return flows;
 }
 
+SharedTimes shared_times(const Topology& topology, const std::vector<Flow>& flows) {
+  SharedTimes times(topology);
+  if (!is_measured(topology)) return times;
+  for (const Flow& flow : flows)
+    times.add(topology.gpu(flow.from).part, topology.gpu(flow.to).part, flow.bytes);
+  return times;
+}
+
 std::vector<LinkLoad> link_loads(const Topology& topology, const std::vector<Flow>& flows) {
   std::vector<double> bytes(2 * topology.links().size());
   std::map<PartId, double> inside;
@@ -72,7 +82,10 @@ std::vector<LinkLoad> link_loads(const Topology& topology, const std::vector<Flo
     if (const auto& peak = topology.part(part).internal)
       loads.push_back({std::nullopt, part, part, *peak, busiest});
   }
-  for (LinkLoad& load : loads) load.seconds = load.bytes / (1e9 * load.peak.gbps);
+  const SharedTimes shared = shared_times(topology, flows);
+  for (LinkLoad& load : loads)
+    load.seconds =
+        std::max(load.bytes / (1e9 * load.peak.gbps), shared.between(load.from, load.to));
   std::ranges::stable_sort(loads, std::greater{}, &LinkLoad::seconds);
   return loads;
 }
@@ -107,6 +120,9 @@ class RoutePlanner {
     }
     const auto fixed = link_loads(topology, plan.flows);
     if (!fixed.empty()) problem_.least_seconds = fixed.front().seconds;
+    const SharedTimes shared = shared_times(topology, plan.flows);
+    for (const Gpu& gpu : topology.gpus())
+      problem_.least_seconds = std::max(problem_.least_seconds, shared.between(gpu.part, gpu.part));
   }
 
   void run() {
@@ -186,8 +202,10 @@ std::vector<std::string> route_warnings(const Topology& topology, const RoutePla
         return load.step && topology.links()[load.step->link].kind == LinkKind::given;
       })) {
     warnings.emplace_back(
-        "a matrix does not say which pairs share wires, so each rate is taken as a link of its "
-        "own");
+        is_measured(topology)
+            ? "the wiring is unknown, so each GPU's flows share the rate of its best pair"
+            : "a matrix does not say which pairs share wires, so each rate is taken as a link of "
+              "its own");
   }
   if (!plan.links.empty() && plan.links.front().peak.origin == Origin::assumed) {
     warnings.emplace_back("the rate of the bottleneck is assumed; the topology's notes say why");

@@ -30,16 +30,11 @@ double PairTable::nearness(int a, int b) const {
 
 std::vector<int> find_twins(const Square<double>& weights,
                             const std::function<bool(int, int)>& alike) {
-  const auto same_weights = [&](int a, int b) {
-    for (int other = 0; other < weights.size(); ++other) {
-      if (other != a && other != b && weights(a, other) != weights(b, other)) return false;
-    }
-    return true;
-  };
   std::vector<int> twins(weights.size(), -1);
   for (int candidate = 1; candidate < weights.size(); ++candidate) {
     for (int earlier = candidate - 1; earlier >= 0 && twins[candidate] < 0; --earlier) {
-      if (same_weights(earlier, candidate) && alike(earlier, candidate)) twins[candidate] = earlier;
+      if (rows_agree(weights, earlier, candidate) && alike(earlier, candidate))
+        twins[candidate] = earlier;
     }
   }
   return twins;

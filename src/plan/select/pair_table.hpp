@@ -21,6 +21,15 @@ struct PairTable {
   std::vector<int> island;  ///< By candidate: the first that the GPU fabric joins it to.
 };
 
+/// Whether two candidates have the same entries for every other one.
+template <typename Entry>
+bool rows_agree(const Square<Entry>& table, int a, int b) {
+  for (int other = 0; other < table.size(); ++other) {
+    if (other != a && other != b && table(a, other) != table(b, other)) return false;
+  }
+  return true;
+}
+
 /// For SearchSpace::twin. Twins have equal weights to all others, and are `alike`.
 std::vector<int> find_twins(const Square<double>& weights,
                             const std::function<bool(int, int)>& alike);

@@ -16,10 +16,11 @@ class Search {
       : space_(space),
         judge_(judge),
         candidates_(space.weights.size()),
-        taken_(candidates_),
+        taken_(space.barred),
         picks_(space.groups, std::vector<Pick>(space.size + 1)),
         merits_(space.groups),
         required_left_(static_cast<int>(std::ranges::count(space.required, 1))) {
+    taken_.resize(candidates_);
     for (auto& group : picks_) {
       group[0] = {.missing = space.size,
                   .sum_to = std::vector<double>(candidates_),
@@ -160,6 +161,8 @@ class Search {
 }  // namespace
 
 int compare(const Merit& a, const Merit& b) {
+  const bool usable = a.tier != Merit::unusable && b.tier != Merit::unusable;
+  if (usable && a.faults != b.faults) return a.faults < b.faults ? 1 : -1;
   if (a.tier != b.tier) return a.tier < b.tier ? 1 : -1;
   if (a.score != b.score) {
     const int by_score = compare_within(a.score, b.score, tie_margin * std::min(a.score, b.score));

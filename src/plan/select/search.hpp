@@ -16,7 +16,7 @@ inline constexpr double unlimited = std::numeric_limits<double>::infinity();
 /// Scores that differ by less than this share are equal.
 inline constexpr double tie_margin = 1e-9;
 
-/// What a group is worth. The fields count in this order.
+/// What a group is worth. Fewer faults count first, and then the other fields in this order.
 struct Merit {
   static constexpr int unusable = 99;
 
@@ -24,6 +24,7 @@ struct Merit {
   double score = unlimited;
   double indirect_hops = 0;  ///< Lower is better.
   double mean = 0;
+  int faults = 0;  ///< Its faulty pairs.
 };
 
 /// Positive if `a` is better, and 0 if they differ by no more than rounding.
@@ -73,6 +74,8 @@ struct SearchSpace {
   /// By candidate: the nearest earlier one that it can stand in for in every way, or -1.
   std::vector<int> twin;
   std::int64_t step_limit = 0;
+  /// By candidate, if not empty: it is known to be in no best choice, and nor are its twins.
+  std::vector<char> barred;
 };
 
 using Groups = std::vector<std::vector<int>>;

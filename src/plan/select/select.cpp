@@ -3,16 +3,19 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <map>
 #include <numeric>
+#include <tuple>
 
 #include "base/text.hpp"
 #include "gputopo/error.hpp"
+#include "plan/measured/flaws.hpp"
+#include "plan/measured/pair_figures.hpp"
+#include "plan/select/neighbourhood.hpp"
 #include "plan/select/pair_search.hpp"
 #include "plan/select/pair_table.hpp"
-#include "plan/select/ring_judge.hpp"
-#include "plan/select/seeds.hpp"
+#include "plan/select/ring_search.hpp"
 #include "plan/select/select.hpp"
-#include "plan/select/ties.hpp"
 
 namespace gputopo {
 namespace {
@@ -58,25 +61,102 @@ Selection single_gpus(const Topology& topology, const SelectRequest& request, Se
   return selection;
 }
 
-// The search, and what it leaves open, if anything.
-SearchResult search_by_rings(const Topology& topology, const PairTable& pairs, SearchSpace& space) {
-  std::optional<Merit> open;
-  for (const HopClass last : {HopClass::multi_hop, HopClass::pcie}) {
-    prepare_ring_search(topology, pairs, last, space);
-    RingJudge judge(topology, pairs, space, last);
-    SearchResult result = search_groups(space, judge, [&] { return seed_groups(space); });
-    for (const auto& merit : {judge.open(), result.open}) {
-      if (merit && (!open || compare(*merit, *open) > 0)) open = merit;
-    }
-    result.open = open;
-    if (result.groups.empty()) continue;
-    if (space.size < count_of(pairs.candidates)) {
-      break_ring_ties(Neighbourhood(topology, pairs), space, judge, result);
-    }
-    return result;
+// Keeps the GPUs with the fewest faults that suffice, and requires those with fewer still. One GPU
+// alone has no score to weigh against a lack of figures, so there that counts too.
+void keep_soundest(const Topology& topology, SelectRequest& request, std::vector<int>& candidates) {
+  std::map<int, std::pair<int, bool>> blame;
+  for (const MeasuredFlaw& flaw : flaws_for(topology, 1)) {
+    blame[flaw.a].first += flaw.kind == FlawKind::faulty_gpu ? 1 : 0;
+    if (flaw.kind == FlawKind::unmeasured) blame[flaw.a].second = request.count == 1;
   }
-  throw Unavailable(fmt::format("no ring joins {}: the hosts of {} have no common fabric",
-                                counted(space.size, "GPU"), topology.name()));
+  for (const int gpu : request.require) blame[gpu] = {-1, false};
+  std::vector<int> ranked = candidates;
+  std::ranges::sort(ranked, {}, [&](int gpu) { return blame[gpu]; });
+  const auto worst = std::max(blame[ranked[request.count * request.groups - 1]], {0, false});
+  std::erase_if(candidates, [&](int gpu) { return blame[gpu] > worst; });
+  request.require = those_that(candidates, [&](int gpu) { return blame[gpu] < worst; });
+}
+
+// A sound pair gets a bonus that no difference in rates outweighs, so the fewest faults come first.
+Square<double> weights_with_flaws(const PairTable& pairs, const FlawTable& flaws, int group_size) {
+  const int count = pairs.peak.size();
+  double least = unlimited, most = 0;
+  bool has_faults = false;
+  Square<double> weights(count);
+  for (int a = 0; a < count; ++a) {
+    for (int b = 0; b < a; ++b) {
+      const double share = flaws.share(a, b);
+      has_faults = has_faults || share == 0;
+      weights(a, b) = weights(b, a) = pairs.peak(a, b) * (share == 0 ? 1 : share);
+      least = std::min(least, weights(a, b));
+      most = std::max(most, weights(a, b));
+    }
+  }
+  const double bonus = most + (most - least) * group_size * (group_size - 1) / 2;
+  for (int a = 0; a < count && has_faults; ++a) {
+    for (int b = 0; b < count; ++b) weights(a, b) += a != b && flaws.share(a, b) > 0 ? bonus : 0;
+  }
+  return weights;
+}
+
+// The search ranks by other figures than the scores that are given, so its gap is carried over.
+void set_bound(const SearchResult& result, Selection& selection) {
+  const double score =
+      *std::ranges::min(selection.groups, {}, [](const Group& group) {
+         return std::tuple(-static_cast<int>(group.hop_class), group.attained, group.score);
+       }).score;
+  const auto without_ties = [](const Merit& merit) {
+    return Merit{.tier = merit.tier, .score = merit.score, .faults = merit.faults};
+  };
+  selection.optimal =
+      !result.open || compare(without_ties(*result.open), without_ties(result.weakest)) <= 0;
+  selection.bound = score;
+  if (selection.optimal || result.open->score <= result.weakest.score) return;
+  selection.bound = selection.objective == Objective::ring
+                        ? score * result.open->score / result.weakest.score
+                        : score + result.open->score - result.weakest.score;
+}
+
+// It has no groups if no ring joins so many of the candidates.
+Selection select_among(const Topology& topology, const SelectRequest& request,
+                       std::vector<int> candidates) {
+  Selection selection{.objective = request.objective, .candidates = std::move(candidates)};
+  if (request.count == 1) return single_gpus(topology, request, std::move(selection));
+  const bool by_rings = request.objective == Objective::ring;
+  const bool by_mean = request.objective == Objective::mean;
+  const PairTable pairs(topology, job_of(topology, selection.candidates));
+  const FlawTable flaws(topology, pairs.candidates, request.count);
+  SearchSpace space{
+      .weights = by_rings ? pairs.peak : weights_with_flaws(pairs, flaws, request.count),
+      .size = request.count,
+      .groups = request.groups,
+      .step_limit = request.step_limit};
+  for (const int index : selection.candidates) {
+    space.required.push_back(has(request.require, index) ? 1 : 0);
+  }
+  const SearchResult result =
+      by_rings ? search_by_rings(topology, pairs, flaws, space) : search_by_pairs(space, by_mean);
+  if (result.groups.empty()) return selection;
+  space.weights = pairs.peak;
+  for (std::size_t i = 0; i < result.groups.size(); ++i) {
+    const std::vector<int>& members = result.groups[i];
+    Group& group = selection.groups.emplace_back();
+    for (const int member : members) group.gpus.push_back(selection.candidates[member]);
+    group.score =
+        by_rings ? best_rings(topology, group.gpus).peak : pair_score(space, members, by_mean);
+    group.hop_class = static_cast<HopClass>(result.merits[i].tier);
+    if (by_rings) group.attained = result.merits[i].score / flaws.toll_of(members).share;
+  }
+  set_bound(result, selection);
+  selection.all_equal = std::ranges::count(space.twin, -1) == 1;
+  return selection;
+}
+
+bool can_run(const Topology& topology, const Selection& selection) {
+  return !selection.groups.empty() &&
+         std::ranges::none_of(flaws_within(topology, selection.groups), [&](const auto& flaw) {
+           return own_figure(topology, flaw.a, flaw.b) == 0.0;
+         });
 }
 
 }  // namespace
@@ -99,7 +179,7 @@ Group score_gpus(const Topology& topology, std::vector<int> gpus, Objective obje
   if (size < 2) return group;
   if (objective == Objective::ring) {
     const RingSet rings = best_rings(topology, group.gpus);
-    return {group.gpus, rings.peak, rings.hop_class};
+    return {group.gpus, rings.peak, rings.hop_class, attained_rings(topology, group.gpus).peak};
   }
   std::vector<int> all(size);
   std::iota(all.begin(), all.end(), 0);
@@ -122,39 +202,25 @@ void check_consistent(const SelectRequest& request) {
   }
 }
 
-Selection best_by_score(const Topology& topology, const SelectRequest& request) {
+Selection select_gpus(const Topology& topology, const SelectRequest& request) {
   check_consistent(request);
   for (const auto* listed : {&request.exclude, &request.require}) {
     for (const int index : *listed) topology.gpu(index);
   }
-  Selection selection{.objective = request.objective,
-                      .candidates = candidates_for(topology, request)};
-  if (request.count == 1) return single_gpus(topology, request, std::move(selection));
-
-  const PairTable pairs(topology, job_of(topology, selection.candidates));
-  SearchSpace space{.weights = pairs.peak,
-                    .size = request.count,
-                    .groups = request.groups,
-                    .step_limit = request.step_limit};
-  for (const int index : selection.candidates) {
-    space.required.push_back(has(request.require, index) ? 1 : 0);
+  const std::vector<int> candidates = candidates_for(topology, request);
+  SelectRequest narrowed = request;
+  std::vector<int> soundest = candidates;
+  keep_soundest(topology, narrowed, soundest);
+  Selection selection = select_among(topology, narrowed, soundest);
+  // The soundest may be spread over hosts that no fabric joins, or hold a pair that cannot copy.
+  if ((soundest != candidates || narrowed.require != sorted_unique(request.require)) &&
+      !can_run(topology, selection)) {
+    Selection wider = select_among(topology, request, candidates);
+    if (selection.groups.empty() || can_run(topology, wider)) selection = std::move(wider);
   }
-  const SearchResult result = request.objective == Objective::ring
-                                  ? search_by_rings(topology, pairs, space)
-                                  : search_by_pairs(space, request.objective == Objective::mean);
-  for (std::size_t i = 0; i < result.groups.size(); ++i) {
-    Group group{{}, result.merits[i].score, static_cast<HopClass>(result.merits[i].tier)};
-    for (const int member : result.groups[i]) group.gpus.push_back(selection.candidates[member]);
-    selection.groups.push_back(std::move(group));
-  }
-  selection.bound = result.weakest.score;
-  if (result.open) {
-    selection.optimal = compare({result.open->tier, result.open->score},
-                                {result.weakest.tier, result.weakest.score}) <= 0;
-    if (!selection.optimal) selection.bound = std::max(result.weakest.score, result.open->score);
-  }
-  selection.all_equal = std::ranges::count(space.twin, -1) == 1;
-  return selection;
+  if (!selection.groups.empty()) return selection;
+  throw Unavailable(fmt::format("no ring joins {}: the hosts of {} have no common fabric",
+                                counted(request.count, "GPU"), topology.name()));
 }
 
 }  // namespace gputopo

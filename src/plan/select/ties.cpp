@@ -6,8 +6,6 @@
 namespace gputopo {
 namespace {
 
-constexpr std::int64_t steps_for_ties = 10'000'000;
-
 Merit rings_only(Merit merit) {
   merit.mean = 0;
   return merit;
@@ -66,8 +64,11 @@ class TieBreaker {
     std::vector<std::vector<int>> pools{everyone_};
     if (groups.size() > 1) pools.push_back(packed_twins(members_of(groups), everyone_));
     // One group's rings are known to be no better than the best's.
-    if (groups.size() == 1 && !rated)
-      merits[0] = {bar_.merit.tier, bar_.merit.score, bar_.merit.indirect_hops, merits[0].mean};
+    if (groups.size() == 1 && !rated) {
+      const double mean = merits[0].mean;
+      merits[0] = bar_.merit;
+      merits[0].mean = mean;
+    }
     for (const auto& pool : pools) {
       const Groups moved = packed_groups(groups, pool);
       if (!beats(standing_of(moved, merits), best_)) continue;
@@ -108,14 +109,15 @@ class TieBreaker {
       const auto twins = by_first.find(first_twin_[one]);
       if (twins != by_first.end()) twins->second.open.push_back(one);
     }
+    // Those that leave no choice settle which sockets are in use anyway. Then the most go first.
+    std::vector<const Twins*> order;
+    order.reserve(by_first.size());
+    for (const auto& [first, twins] : by_first) order.push_back(&twins);
+    std::ranges::stable_sort(order, {}, [](const Twins* twins) {
+      return std::pair(twins->wanted != count_of(twins->open), -twins->wanted);
+    });
     std::vector<int> chosen;
-    // Those that leave no choice settle which sockets are in use anyway.
-    for (const bool forced : {true, false}) {
-      for (const auto& [first, twins] : by_first) {
-        if (forced == (twins.wanted == count_of(twins.open)))
-          places_.pack(twins.open, twins.wanted, chosen);
-      }
-    }
+    for (const Twins* twins : order) places_.pack(twins->open, twins->wanted, chosen);
     return sorted_unique(std::move(chosen));
   }
 
@@ -138,10 +140,10 @@ class TieBreaker {
 }  // namespace
 
 void break_ring_ties(const Neighbourhood& places, SearchSpace space, Judge& judge,
-                     SearchResult& result) {
+                     std::int64_t steps, SearchResult& result) {
   TieBreaker ties(places, space, judge, result);
   ties.consider(result.groups, result.merits, true);
-  space.step_limit = std::min(space.step_limit, judge.steps + steps_for_ties);
+  space.step_limit = std::min(space.step_limit, judge.steps + steps);
   visit_groups(space, judge, ties.bar().merit, [&](const Groups& groups, const auto& ceilings) {
     ties.consider(groups, ceilings, false);
   });

@@ -120,3 +120,108 @@ def test_no_score_is_given_up_for_a_pair_that_a_ring_can_avoid(gputopo, results)
 def test_the_pairs_of_a_healthy_mi250_node_raise_no_doubt(gputopo, corpus):
     path = corpus / "transferbench/mi250-8gcd-p2p-4M.txt"
     assert "slower" not in gputopo("select", "-t", "frontier", "--measured", path, "-n", 8).stderr
+
+
+def with_second_test(path, change):
+    """Adds a slower test, which is not the one that gives the rates."""
+    document = json.loads(path.read_text())
+    other = json.loads(json.dumps(document["matrices"][0]).replace("250", "240"))
+    for a, row in enumerate(other["cells"]):
+        row[:] = [cell and (change(a, b) or cell) for b, cell in enumerate(row)]
+    document["matrices"].append(other | {"name": "other"})
+    path.write_text(json.dumps(document))
+    return path
+
+
+@pytest.mark.parametrize("objective", ["ring", "mean", "min"])
+@pytest.mark.parametrize("cell", [{"outcome": "hung"}, {"value": 30}])
+def test_a_pair_that_fails_in_another_test_is_kept_apart(gputopo, results, objective, cell):
+    path = with_second_test(results(lambda a, b: 250), lambda a, b: {a, b} == {0, 1} and cell)
+    gputopo("check", "dgx-a100", "--measured", path, status=1)
+    done = gputopo("select", "-n", 2, *A100, "--measured", path, "--objective", objective)
+    assert done.stdout != "0,1\n" and "between GPUs 0 and 1" in done.stderr
+    assert "figures speak against the first 2 GPUs" in done.stderr
+
+
+@pytest.mark.parametrize("count", [1, 2, 7])
+def test_a_gpu_that_fails_in_another_test_is_left_out_or_named(gputopo, results, count):
+    path = with_second_test(results(lambda a, b: 250), lambda a, b: 0 in (a, b) and {"value": 30})
+    words = ("select", *A100, "--measured", path, "-n")
+    done = gputopo(*words, count)
+    assert "0" not in done.stdout and "made without GPU 0: GPU 0 is slow" in done.stderr
+    assert "holds what the check fails: GPU 0 is slow" in gputopo(*words, 8).stderr
+
+
+def test_groups_keep_a_faulty_pair_apart_with_neither_left_out(gputopo, results):
+    path = results(lambda a, b: "hung" if (a, b) == (0, 1) else 250)
+    chosen = gputopo.json("select", "--groups", 2, *A100, "--measured", path)
+    assert chosen["optimal"] and chosen["warnings"] == []
+    assert not any({0, 1} <= set(group["gpus"]) for group in chosen["groups"])
+
+
+def test_staged_copies_share_their_uplink_and_a_pair_is_quoted_as_measured(gputopo, results):
+    path = results(lambda a, b: 3.06 if a // 4 == b // 4 else 4.29)
+    document = json.loads(path.read_text())
+    document["matrices"][0] |= {"bidirectional": True, "peer_access": False}
+    path.write_text(json.dumps(document))
+    wiring = "".join(f"\tGPU{b}" for b in range(8)) + "\n"
+    for a in range(8):
+        cells = (" X " if a == b else "PIX" if a // 4 == b // 4 else "SYS" for b in range(8))
+        wiring += "\t".join([f"GPU{a}", *cells]) + "\n"
+    done = gputopo("select", "-n", 4, "-t", "-", "--measured", path, stdin=wiring)
+    assert done.stdout == "0,1,4,5\n"
+    assert "ring rate 3.06 GB/s" in done.stderr and "pair 0 and 1 at 3.06 GB/s" in done.stderr
+
+
+def test_with_no_wiring_a_gpus_pairs_share_its_best_rate(gputopo, results):
+    words = ("--measured", results(lambda a, b: 372 if a % 2 == b % 2 else 370))
+    assert gputopo.json("select", "-n", 8, *words)["bound"] == pytest.approx(372)
+    explored = gputopo.json("explore", *words)
+    assert explored["ring_peak"] == explored["cut_bound"] == pytest.approx(372)
+    for policy in ("relay", "split"):
+        routed = gputopo("route", *words, "--policy", policy)
+        assert "18.8 ms" in routed.stdout.splitlines()[0] and "early" not in routed.stderr
+
+
+def rack_rate(a, b):
+    return min(700 + gpu * 29 % 72 / 2 for gpu in (a, b))
+
+
+@pytest.mark.parametrize("wiring", [("-t", "gb200-nvl72"), ()])
+def test_on_a_rack_the_best_links_are_a_sort(gputopo, results, wiring):
+    chosen = gputopo.json("select", *wiring, "--measured", results(rack_rate, 72), "-n", 36)
+    assert chosen["optimal"] and chosen["bound"] == pytest.approx(718)
+    assert chosen["groups"][0]["gpus"] == [gpu for gpu in range(72) if gpu * 29 % 72 >= 36]
+
+
+@pytest.mark.parametrize(
+    "words, held", [("-n 48", 0), ("--groups 9", 0), ("-n 64", 0), ("-n 66", 2)]
+)
+def test_a_rack_with_bad_pairs_is_proven(gputopo, results, words, held):
+    bad = [{gpu, gpu + 5} for gpu in range(0, 64, 8)]
+    path = results(lambda a, b: 100 if {a, b} in bad else rack_rate(a, b), 72)
+    chosen = gputopo.json("select", "-t", "gb200-nvl72", "--measured", path, *words.split())
+    assert chosen["optimal"]
+    assert sum(pair <= set(group["gpus"]) for pair in bad for group in chosen["groups"]) == held
+
+
+@pytest.mark.parametrize("fault", ["gpu", "pair"])
+def test_a_stronger_model_is_not_worth_a_fault(gputopo, results, fault):
+    def rate(a, b):
+        if fault == "gpu":
+            return 2 if 0 in (a, b) else 20
+        return "hung" if {a, b} == {0, 1} else 20
+
+    path = results(rate)
+    document = json.loads(path.read_text())
+    for side in ("rows", "columns"):
+        for end in document["matrices"][0][side]:
+            end["model"] = "A100-PCIE-40GB" if end["index"] < 2 else "Tesla T4"
+    path.write_text(json.dumps(document))
+    chosen = gputopo.json("select", "-n", 2, "--measured", path)["groups"][0]
+    assert chosen["gpus"] != [0, 1] and chosen["score"] == pytest.approx(20)
+
+
+def test_all_gpus_are_those_that_the_check_does_not_fail(gputopo, results):
+    path = results(lambda a, b: 30 if 0 in (a, b) else 250)
+    assert gputopo("select", "-n", "all", *A100, "--measured", path).stdout == "1,2,3,4,5,6,7\n"

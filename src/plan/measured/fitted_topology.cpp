@@ -1,4 +1,4 @@
-#include "gputopo/measured_topology.hpp"
+#include "plan/measured/fitted_topology.hpp"
 
 #include <fmt/format.h>
 
@@ -46,6 +46,7 @@ Topology bare_machine(const Measurement& measurement, const MeasuredMatrix& matr
   BandwidthMatrix even{std::vector(ends.size(), std::vector(ends.size(), 1.0))};
   for (const auto& [index, end] : ends) even.indices.push_back(index);
   Machine machine = describe_matrix(even);
+  machine.notes.clear();  // they say that each pair has its rate to itself
   machine.name = measurement.name.substr(0, limits::name_bytes);
   std::vector<PciAddress> taken;  // partitions share an address
   for (Gpu& gpu : machine.gpus) {
@@ -67,12 +68,14 @@ class RateFitter {
       if (found.gbps) slowest_ = std::min(slowest_.value_or(*found.gbps), *found.gbps);
     }
     if (!slowest_) throw InputError("no pair of this machine's GPUs has a figure; measure again");
+    record_pairs();
   }
 
   // A link carries at least what its fastest pair attained, and is rated by its slower direction.
   Machine shared_links() {
     const std::vector<std::optional<double>> rates = link_rates();
     const double share = typical_share(rates);
+    record_staging();
     machine_.wiring.clear();
     for (int position = 0; position < count_of(rates); ++position) {
       const Link& link = wired_.links()[position];
@@ -101,6 +104,8 @@ class RateFitter {
         if (!gbps) machine_.note("pairs that were not measured are taken to be like the slowest");
       }
     }
+    if (objective == Objective::ring)
+      machine_.note("the wiring is unknown, so each GPU's pairs are taken to share its best rate");
     // A matrix's way through the host is a guess, which must not outrank a measured pair.
     for (const Gpu& gpu : wired_.gpus()) {
       if (wired_.nics().empty() && wired_.uplink(gpu.part)->peak.origin == Origin::assumed) {
@@ -143,6 +148,30 @@ class RateFitter {
   }
 
  private:
+  void record_pairs() {
+    std::map<std::pair<int, int>, double> slower;
+    for (const auto& [pair, found] : figures_) {
+      const double gbps = found.gbps.value_or(0);
+      double& kept = slower.try_emplace(std::minmax(pair.first, pair.second), gbps).first->second;
+      kept = std::min(kept, gbps);
+    }
+    machine_.measured_pairs.clear();
+    for (const auto& [pair, gbps] : slower) {
+      machine_.measured_pairs.push_back({pair.first, pair.second, gbps});
+    }
+  }
+
+  // Rings then stage what the test staged.
+  void record_staging() {
+    for (const auto& [pair, found] : figures_) {
+      const Gpu& from = wired_.gpu(pair.first);
+      const Gpu& to = wired_.gpu(pair.second);
+      if (found.staged && !wired_.route(from, to).on_fabric()) {
+        machine_.observations.push_back({Sign::peer_access_off, from.part, to.part});
+      }
+    }
+  }
+
   bool is_direct(const Link& link) const {
     return wired_.part(link.a).kind == PartKind::gpu && wired_.part(link.b).kind == PartKind::gpu;
   }
@@ -151,9 +180,10 @@ class RateFitter {
     // By channel. What a pair gave on a link of its own outweighs a longer path, which is a guess.
     std::vector<std::optional<std::pair<bool, double>>> best(2 * wired_.links().size());
     for (const auto& [pair, found] : figures_) {
-      const std::optional evidence = std::pair(found.path.steps.size() == 1,
-                                               std::max(dead_rate, found.gbps.value_or(dead_rate)));
       for (const Step step : found.path.steps) {
+        const std::optional evidence =
+            std::pair(found.path.steps.size() == 1,
+                      std::max(dead_rate, found.gbps.value_or(0) * found.copies_on(step)));
         best[step.channel()] = std::max(best[step.channel()], evidence);
       }
     }
@@ -234,8 +264,14 @@ class RateFitter {
   static std::optional<FlawKind> unexplained_slowness(const Topology& fitted, const Gpu& from,
                                                       const Gpu& to, const PairFigure& found) {
     const Route route = found.path.on_fabric() ? fitted.copy_route(from, to)
+                        : found.staged         ? fitted.staged_route(from, to)
                                                : fitted.host_route(from.part, to.part);
-    const double by_links = route.peak.value_or(Rate{}).gbps;
+    double by_links = route.peak.value_or(Rate{}).gbps;
+    if (found.staged) {
+      const PairFigure refitted{.path = route, .both_ways = found.both_ways};
+      for (const Step step : route.steps)
+        by_links = std::min(by_links, fitted.capacity(step) / refitted.copies_on(step));
+    }
     const double by_host = fitted.host_route(from.part, to.part).peak.value_or(Rate{}).gbps;
     const bool under_pcie = route.kind == PathKind::direct && *found.gbps < by_host / 4;
     // Healthy paths through a CPU differ more than those through a switch.
@@ -258,8 +294,8 @@ bool shows_wires(const Topology& topology) {
 
 }  // namespace
 
-Topology measured_topology(const Measurement& measurement, const std::optional<Topology>& machine,
-                           Objective objective) {
+Topology fitted_topology(const Measurement& measurement, const std::optional<Topology>& machine,
+                         Objective objective) {
   return naming(printable(measurement.name), [&] {
     const MeasuredMatrix& matrix = planning_matrix(measurement);
     const std::optional<Topology>& known = machine ? machine : measurement.topology;
