@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/collections.hpp"
+#include "plan/measured/shared_rates.hpp"
 #include "plan/place/nearest_nics.hpp"
 #include "plan/rings/ring_routes.hpp"
 
@@ -26,6 +27,12 @@ class BusyTimes {
       const LinkGeneration& generation = generation_of(LinkKind::given, from);
       occupy(partitions_[{from.index, to.index}],
              gigabytes / (route.peak->gbps * generation.efficiency), generation);
+    }
+    for (const auto& [gpu, way] : {std::pair(&from, Way::out), {&to, Way::in}}) {
+      if (const auto step = shared_link(topology_, gpu->part); step && !route.steps.empty()) {
+        occupy(shared_[{gpu->part, way}], gigabytes / topology_.capacity(*step),
+               generation_of(LinkKind::given, *gpu));
+      }
     }
     if (!route.peak || route.peak->origin == Origin::assumed) cost_ = cost_.at_best(Footing::loose);
     if (route.kind >= PathKind::phb) cost_ = cost_.at_best(Footing::through_cpus);
@@ -84,6 +91,7 @@ class BusyTimes {
   std::vector<double> links_;  // by channel
   std::map<std::pair<int, Way>, double> ports_;
   std::map<std::pair<int, int>, double> partitions_;
+  std::map<std::pair<PartId, Way>, double> shared_;
   TrafficCost cost_;
 };
 

@@ -178,6 +178,7 @@ def test_with_no_wiring_a_gpus_pairs_share_its_best_rate(gputopo, results):
     assert gputopo.json("select", "-n", 8, *words)["bound"] == pytest.approx(372)
     explored = gputopo.json("explore", *words)
     assert explored["ring_peak"] == explored["cut_bound"] == pytest.approx(372)
+    assert 300 < max(each["busbw"] for each in explored["predictions"]) <= 372
     for policy in ("relay", "split"):
         routed = gputopo("route", *words, "--policy", policy)
         assert "18.8 ms" in routed.stdout.splitlines()[0] and "early" not in routed.stderr
