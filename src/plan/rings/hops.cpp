@@ -253,6 +253,8 @@ std::optional<PosedRings> HopTable::pose(const Job& job, HopClass last, std::int
     auto problem = problem_for(posed.stops, job, hop_class, closing, detail);
     if (!problem || problem->hops.size() == posed.problem.hops.size()) continue;
     posed.problem = std::move(*problem);
+    // Attained rates have no common measure, so they take many rings, for each set in a search.
+    posed.problem.thrifty = rates_ == Rates::attained;
     std::vector<double> costs(posed.problem.hops.size());
     PricedTour found = cheapest_tour(posed.problem, costs, {}, Effort::thorough, steps);
     if (found.tour.empty()) {

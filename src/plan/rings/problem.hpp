@@ -36,6 +36,8 @@ struct RingProblem {
   int vertices = 0;
   std::vector<Channel> channels;
   std::vector<Hop> hops;
+  /// Sets of many rings are not searched just to save indirect hops.
+  bool thrifty = false;
 
   std::vector<double> capacities() const;
   /// By channel: how many rings with this share it has room for.

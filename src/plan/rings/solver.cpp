@@ -163,7 +163,7 @@ void RingSolver::cut_indirect_hops() {
       std::max(least_indirect_hops(problem_), relaxation_->indirect_floor_at(peak_));
   // For each number of rings, the fewest hops a ring that the floor allows.
   std::vector<std::pair<double, int>> goals;
-  for (int rings = 1; rings <= max_rings; ++rings) {
+  for (int rings = 1; rings <= (problem_.thrifty ? 8 : max_rings); ++rings) {
     const double hops = std::ceil(floor * rings - 1e-4) / rings;
     if (hops < indirect_hops_ - tolerance && may_fit({rings, peak_ / rings})) {
       goals.emplace_back(hops, rings);
