@@ -128,6 +128,7 @@ struct Nic {
   bool unplaced = false;          ///< The source does not tell which NUMA node it is on.
   bool unnamed = false;           ///< The source gives no name, so `name` is only a label.
   std::string firmware;           ///< Its version.
+  bool no_gpu_direct = false;     ///< The source saw that it cannot reach GPU memory.
 };
 
 enum class Sign {

@@ -348,8 +348,9 @@ class JsonReader {
   }
 
   void read_nic(const JsonField& entry) {
-    static const auto keys = with_device_keys({"name", "id", "kind", "state", "peak", "port",
-                                               "shares", "nccl_index", "unplaced", "firmware"});
+    static const auto keys =
+        with_device_keys({"name", "id", "kind", "state", "peak", "port", "shares", "nccl_index",
+                          "unplaced", "firmware", "no_gpu_direct"});
     entry.allow_only(keys);
     Nic nic{entry["name"].text(), own_or_shared_device(entry, PartKind::nic)};
     if (entry["id"]) name_part(entry["id"], entry["id"].text(), nic.part);
@@ -362,6 +363,7 @@ class JsonReader {
     if (entry["nccl_index"]) nic.nccl_index = in_range(entry["nccl_index"], 0, 1 << 30);
     nic.firmware = entry["firmware"].text_or_empty();
     nic.unplaced = entry["unplaced"].flag();
+    nic.no_gpu_direct = entry["no_gpu_direct"].flag();
     nic.unnamed = is_stored_nic_label(nic.name, machine_.parts[nic.part]);
     machine_.nics.push_back(std::move(nic));
     check_limit(count_of(machine_.nics), limits::nics, "NICs in one topology");

@@ -182,7 +182,8 @@ class JsonWriter {
                                     {"port", unless_default(nic.port, 1)},
                                     {"nccl_index", nic.nccl_index},
                                     {"firmware", nic.firmware},
-                                    {"unplaced", nic.unplaced}},
+                                    {"unplaced", nic.unplaced},
+                                    {"no_gpu_direct", nic.no_gpu_direct}},
                                    nic.part, fmt::format("card{}", nics.size())));
   }
 

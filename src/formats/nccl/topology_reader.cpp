@@ -290,6 +290,7 @@ class NcclReader {
     nic.kind = guess_nic_kind(card.pci_id, nic.name);
     nic.port = xml_.integer(net, "port", -1).value_or(1);
     nic.nccl_index = xml_.integer(net, "dev");
+    nic.no_gpu_direct = text_of(net, "gdr") == "0";
     nic.unnamed = nic.name.empty();
     if (nic.unnamed) {
       nic.name = card.bus_id ? card.bus_id->str() : fmt::format("nic{}", machine_.nics.size());

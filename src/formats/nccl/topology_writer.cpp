@@ -10,11 +10,13 @@
 #include "base/collections.hpp"
 #include "base/message.hpp"
 #include "base/text.hpp"
+#include "formats/nccl/job_nics.hpp"
 #include "formats/nccl/nccl.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/gpu_models.hpp"
 #include "model/labels.hpp"
 #include "model/part_tree.hpp"
+#include "plan/graph/node.hpp"
 
 namespace gputopo {
 namespace {
@@ -44,6 +46,8 @@ std::optional<int> compute_units(const GpuModel* model) {
   const auto found = model ? units.find(model->name) : units.end();
   return found == units.end() ? std::nullopt : std::optional(found->second);
 }
+
+using job_nics::is_usable;
 
 template <typename Value>
 std::string nccl_attribute(std::string_view name, const Value& value) {
@@ -75,6 +79,10 @@ class NcclWriter {
 
   int elements() const { return elements_; }
   int limit() const { return amd_ ? rccl_element_limit : nccl_element_limit; }
+  // A job adds what it detects to the file's elements, so other hosts must leave it room.
+  bool fits() const {
+    return elements_ <= (offline_ || hosts_.size() == 1 ? limit() : limit() / 2);
+  }
   Exported take() { return std::move(result_); }
 
  private:
@@ -105,7 +113,7 @@ class NcclWriter {
       warn(
           "the source gives no PCI address for some GPUs, so addresses in the domain ffff are "
           "invented; the library will not find its GPUs by them, and the file suits only offline "
-          "tools");
+          "tools, not NCCL_TOPO_FILE");
     }
     const auto& wiring = topology_.description().wiring;
     overlay_ = std::ranges::any_of(devices_, &Gpu::fabric_unknown) ||
@@ -155,17 +163,30 @@ class NcclWriter {
                : fmt::format("{0}<{1}{2}>\n{3}{0}</{1}>\n", indent, name, attributes, body);
   }
 
+  std::vector<PartId> numa_nodes_of(int host) {
+    std::vector<PartId> nodes = tree_.roots[host];
+    const auto on_host = [&](PartId id) { return topology_.part(id).host == host; };
+    const auto first = std::ranges::find_if(devices_, on_host, &Gpu::part);
+    if (offline_ || nodes.size() < 2 || first == devices_.end() ||
+        !job_nics::has_interface_off_the_bus(topology_, host)) {
+      return nodes;
+    }
+    std::stable_partition(nodes.begin(), nodes.end(),
+                          [&](PartId id) { return id == topology_.root_of((*first)->part); });
+    warn(
+        "with any topology file, the library takes a network interface with no PCI device to be "
+        "on the first GPU's NUMA node; a job that sends by one is better off without the file");
+    return nodes;
+  }
+
   std::string host_xml(int host) {
     std::set<int> numbers;
     for (const PartId id : tree_.roots[host]) numbers.insert(topology_.part(id).numa.value_or(-1));
-    net_indices_.clear();
-    for (const Nic& nic : topology_.nics()) {
-      if (topology_.part(nic.part).host == host) net_indices_.insert(nic.nccl_index.value_or(-1));
-    }
+    net_numbers_ = nccl_graph::net_numbers(topology_, host);
     std::string xml;
     int nameless = 0;
-    for (const PartId id : tree_.roots[host]) {
-      const std::string body = children_xml(id, 2);
+    for (const PartId id : numa_nodes_of(host)) {
+      const std::string body = trees_xml(id);
       if (body.empty()) continue;
       const Part& node = topology_.part(id);
       int number = node.numa.value_or(-1);
@@ -199,19 +220,34 @@ class NcclWriter {
     return xml + nccl_attribute("familyid", family) + nccl_attribute("modelid", cpu.model);
   }
 
-  std::string children_xml(PartId parent, int depth) {
+  std::string trees_xml(PartId numa) {
     std::string xml;
-    for (const PartId id : tree_.children[parent]) {
-      const Part& part = topology_.part(id);
-      if (part.kind == PartKind::nic) {
-        xml += card_xml(id, depth);
-      } else if (part.kind == PartKind::gpu) {
-        xml += pci_xml(id, depth, overlay_ ? "" : gpu_xml(*tree_.gpus[id].front(), depth + 1));
-      } else if (const std::string body = children_xml(id, depth + 1); !body.empty()) {
-        xml += pci_xml(id, depth, body);
+    for (const PartId top : tree_.children[numa]) {
+      const auto cards =
+          offline_ ? std::vector<PartId>{} : job_nics::cards_to_name(topology_, tree_, top);
+      names_nics_ = !cards.empty();
+      if (!std::ranges::all_of(
+              cards, [&](PartId card) { return job_nics::can_name(topology_, tree_, card); })) {
+        warn(
+            "a switch with no PCI address is left for the library to detect, with its devices, "
+            "since the source tells too little to place its NICs");
+        continue;
       }
+      if (names_nics_)
+        warn("NICs with no PCI address go by name, so the job's must have the same names");
+      xml += part_xml(top, 2);
     }
     return xml;
+  }
+
+  std::string part_xml(PartId id, int depth) {
+    const PartKind kind = topology_.part(id).kind;
+    if (kind == PartKind::nic) return card_xml(id, depth);
+    if (kind == PartKind::gpu)
+      return pci_xml(id, depth, overlay_ ? "" : gpu_xml(*tree_.gpus[id].front(), depth + 1));
+    std::string body;
+    for (const PartId child : tree_.children[id]) body += part_xml(child, depth + 1);
+    return body.empty() ? "" : pci_xml(id, depth, body);
   }
 
   PciId pci_id_of(PartId id) const {
@@ -237,10 +273,12 @@ class NcclWriter {
     const PciId pci = pci_id_of(id);
     std::string xml =
         fmt::format(R"( busid="{}" class="0x{:06x}")", address(id).str(), pci.class_code);
-    if (pci.vendor != 0) xml += fmt::format(" vendor=\"0x{:04x}\"", pci.vendor);
-    if (pci.device != 0) xml += fmt::format(" device=\"0x{:04x}\"", pci.device);
+    const bool gapless = names_nics_ && part.kind == PartKind::pcie_switch && part.bus_id;
+    if (gapless || pci.vendor != 0) xml += fmt::format(" vendor=\"0x{:04x}\"", pci.vendor);
+    if (gapless || pci.device != 0) xml += fmt::format(" device=\"0x{:04x}\"", pci.device);
+    if (gapless) xml += R"( subsystem_vendor="0x0000" subsystem_device="0x0000")";
     const bool known = part.pcie && part.uplink->origin != Origin::assumed;
-    if (known || write_guess("PCIe speeds", offline_ || !part.bus_id)) {
+    if (known || write_guess("PCIe speeds", offline_ || gapless || !part.bus_id)) {
       const PcieMode mode = part.pcie.value_or(slowest_mode_for(part.uplink->gbps));
       xml += nccl_attribute("link_speed", nccl_link_speed(mode.generation)) +
              nccl_attribute("link_width", mode.lanes);
@@ -275,10 +313,13 @@ class NcclWriter {
       links += link_xml(link, link.a == gpu.part ? link.b : link.a, depth + 1);
     }
     const auto rank = std::ranges::find(devices_, &gpu) - devices_.begin();
-    // GPUDirect also needs `gdr` on the NIC, which is left for the library to detect.
+    // A value here would force GPUDirect on a card that lacks it. Every board with links has it,
+    // but some bridged cards do not.
+    const GpuModel* model = find_gpu_model(gpu.model);
+    const bool gdr = offline_ || (!links.empty() && !(model && !model->bridge_links.empty()));
     return element(depth, "gpu",
                    nccl_attribute("dev", *gpu.host_index) + architecture_xml(gpu) +
-                       nccl_attribute("rank", rank) + nccl_attribute("gdr", 1),
+                       nccl_attribute("rank", rank) + (gdr ? nccl_attribute("gdr", 1) : ""),
                    links);
   }
 
@@ -307,33 +348,33 @@ class NcclWriter {
 
   std::string card_xml(PartId id, int depth) {
     const Part& card = topology_.part(id);
+    if (std::ranges::none_of(tree_.nics[id], is_usable)) return "";
+    if (!offline_ && !job_nics::needs_name(topology_, tree_, id))
+      return card.bus_id ? pci_xml(id, depth, "") : "";
     const bool on_bus = card.bus_id || card.pcie || depth > 2;
     const int inside = on_bus ? depth + 1 : depth;
     std::string nets;
-    bool usable = false;
     for (const Nic* nic : tree_.nics[id]) {
-      if (nic->kind == NicKind::virtual_interface || nic->state == PortState::down ||
-          nic->unplaced) {
-        continue;
-      }
-      usable = true;
-      // The library finds a port by name, and an address stands in for a name that is unknown.
-      if (!card.bus_id || nic->name != card.bus_id->str()) nets += net_xml(*nic, inside + 1);
+      // An address stands in for a name that is unknown.
+      if (is_usable(nic) && (!card.bus_id || nic->name != card.bus_id->str()))
+        nets += net_xml(*nic, inside + 1);
     }
-    if (!usable) return "";
     const std::string body = nets.empty() ? "" : element(inside, "nic", "", nets);
     return on_bus ? pci_xml(id, depth, body) : body;
   }
 
   std::string net_xml(const Nic& nic, int depth) {
-    int index = nic.nccl_index.value_or(0);
-    while (!nic.nccl_index && !net_indices_.insert(index).second) ++index;
-    std::string xml = nccl_attribute("name", plain(nic.name)) + nccl_attribute("dev", index);
+    std::string xml = nccl_attribute("name", plain(nic.name));
+    // The numbers are those of a graph file. The library skips a net that has none.
+    const auto number = net_numbers_.find(static_cast<int>(&nic - topology_.nics().data()));
+    if (number != net_numbers_.end()) xml += nccl_attribute("dev", number->second);
     const bool known = nic.peak && nic.peak->origin != Origin::assumed;
     if (known || write_guess("NIC speeds", offline_ && nic.peak)) {
       xml += nccl_attribute("speed", std::llround(nic.peak->gbps * 8e3));
     }
-    return element(depth, "net", xml + nccl_attribute("port", nic.port));
+    xml += nccl_attribute("port", nic.port);
+    if (offline_ && nccl_graph::reaches_gpu_memory(nic)) xml += nccl_attribute("gdr", 1);
+    return element(depth, "net", xml);
   }
 
   const Topology& topology_;
@@ -343,10 +384,11 @@ class NcclWriter {
   bool amd_ = false;
   bool offline_ = false;  // no library can match the file to a machine, and so fill its gaps
   bool overlay_ = false;
+  bool names_nics_ = false;  // in the PCI tree being written, for a job
   std::set<PciAddress> taken_;
   std::map<PartId, PciAddress> invented_;
   unsigned invented_count_ = 0;
-  std::set<int> net_indices_;  // of the host being written
+  std::map<int, int> net_numbers_;  // of the host being written
   int elements_ = 0;
   Exported result_;
 };
@@ -359,7 +401,7 @@ Exported write_nccl_topo(const Topology& topology, const ExportOptions& options)
     if (options.host.value_or(host) == host) hosts.push_back(host);
   }
   NcclWriter writer(topology, hosts);
-  if (writer.elements() <= writer.limit()) return writer.take();
+  if (writer.fits()) return writer.take();
   if (hosts.size() == 1) {
     throw Unavailable(fmt::format("the file would have {} elements, and the library reads only {}",
                                   writer.elements(), writer.limit()));

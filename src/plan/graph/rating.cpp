@@ -8,6 +8,7 @@
 #include "base/collections.hpp"
 #include "base/message.hpp"
 #include "base/text.hpp"
+#include "plan/graph/budgets.hpp"
 #include "plan/graph/rating.hpp"
 #include "plan/rings/rating.hpp"
 
@@ -22,13 +23,14 @@ constexpr double speed_tolerance = 1.02;
 struct CheckedGraph {
   int line = 0;
   std::vector<Ring> channels;
-  bool relays = false;  // it sends by PXN
   bool nets_known = true;
 };
 
 class GraphChecker {
  public:
-  explicit GraphChecker(const Node& node) : node_(node) {}
+  explicit GraphChecker(const Node& node) : node_(node) {
+    if (node.dialect() == GraphDialect::nccl) budgets_.emplace(node);
+  }
 
   GraphReport check(const std::vector<ListedGraph>& graphs) {
     report_.dialect = node_.dialect();
@@ -37,6 +39,11 @@ class GraphChecker {
     match_rings_to_trees();
     rate_used_rings();
     if (node_.networked() && !checked_.empty()) warn(node_.net_guess());
+    if (budgets_ && budgets_->splits_host() && !checked_.empty()) {
+      warn(
+          "some GPUs reach a NIC faster than each other, so NCCL should take the host for several "
+          "nodes, and refuse the file; NCCL_NET_DISABLE_INTRA=1 keeps it whole");
+    }
     return std::move(report_);
   }
 
@@ -64,19 +71,25 @@ class GraphChecker {
     }
     if (graph.nchannels == 0) return;
     checked.channels.resize(graph.nchannels);
-    checked.relays = node_.dialect() == GraphDialect::nccl && graph.type_inter.starts_with("PXN");
     const double speed = node_.networked() ? graph.speed_inter : graph.speed_intra;
     GraphRating rating{graph.id, graph_names.at(graph.id), graph.nchannels,
                        graph.nchannels * speed};
     if (graph.id <= tree_id) {
       check_pattern(graph);
-      check_crossing(graph);
-      const Demand demand = node_.demand(
-          checked.channels,
-          graph.id == ring_id ? ring_pattern : std::min<int>(graph.pattern, plain_tree),
-          checked.relays);
-      if (checked.nets_known) rating.peak = demand.peak;
-      check_speed(graph, rating);
+      const int pattern =
+          graph.id == ring_id ? ring_pattern : std::min<int>(graph.pattern, plain_tree);
+      Demand demand = node_.demand(checked.channels, pattern);
+      if (checked.nets_known) {
+        rating.peak = demand.peak;
+        check_rails(graph, checked.channels);
+      }
+      const bool within_peak = check_speed(graph, rating);
+      if (budgets_ && checked.nets_known) {
+        const Budgets::Rating own = budgets_->rate(checked.channels, pattern);
+        demand.inter = node_.networked() ? own.inter : demand.inter;
+        if (within_peak && !own.guessed) check_budgets(graph, speed, own.top_speed);
+        if (graph.id == ring_id) check_entries(graph, checked.channels);
+      }
       check_type(graph.line, "typeintra", graph.type_intra, demand.intra);
       check_type(graph.line, "typeinter", graph.type_inter, demand.inter);
     }
@@ -186,23 +199,62 @@ class GraphChecker {
       refuse_line(graph.line,
                   "this pattern joins nodes at a second GPU, and the node has one; give 3");
     }
-  }
-
-  void check_crossing(const ListedGraph& graph) {
-    if (!node_.networked()) return;
-    const auto crosses = [](const ListedChannel& channel) {
-      return channel.nets.front() != channel.nets.back();
-    };
-    if (graph.crossnic == 1) {
-      warn(graph.line,
-           "crossnic is 1, so the network must join different NICs of two nodes, and "
-           "NCCL_CROSS_NIC=0 makes the library skip this graph");
-    } else if (graph.crossnic == 0 && std::ranges::any_of(graph.channels, crosses)) {
-      warn(graph.line, "crossnic is 0, but a channel enters by one net and leaves by another");
+    if (graph.id == tree_id && graph.pattern == plain_tree && budgets_ && node_.sm() < 90 &&
+        node_.gpus().size() > 1) {
+      warn(graph.line, "before Hopper NCCL uses tree pattern 1, and rates pattern 3 15% slower");
     }
   }
 
-  void check_speed(const ListedGraph& graph, const GraphRating& rating) {
+  void check_rails(const ListedGraph& graph, const std::vector<Ring>& channels) {
+    Crossing crossing = crossing_of(channels);
+    if (graph.crossnic == 1 && node_.networked())
+      warn(graph.line, "crossnic is 1, so NCCL_CROSS_NIC=0 makes the library skip this graph");
+    if (graph.crossnic != 2 || graph.id != ring_id || !budgets_)
+      crossing = std::min(crossing, Crossing::free);
+    if (keeps_rails(crossing, node_.nodes())) return;
+    std::vector<std::string> changes;
+    for (const Ring& channel : channels) {
+      if (channel.nic_in == channel.nic_out) continue;
+      const std::string change =
+          fmt::format("{} to {}", printable(node_.topology().nics()[*channel.nic_out].name),
+                      printable(node_.topology().nics()[*channel.nic_in].name));
+      if (!has(changes, change)) changes.push_back(change);
+    }
+    warn(graph.line,
+         fmt::format("the {}s change rail {}: {}", graph_names.at(graph.id),
+                     crossing == Crossing::free
+                         ? "at every hop between nodes"
+                         : "from the last node to the first, as the number of nodes is odd",
+                     join(changes, ", ")));
+  }
+
+  // NCCL's tuner weighs a file's speeds against those that its own search gives NVLS.
+  void check_budgets(const ListedGraph& graph, double speed, double top_speed) {
+    if (speed <= top_speed * speed_tolerance) return;
+    warn(graph.line, fmt::format("each {} claims {} GB/s, and NCCL would give it at most {}, so it "
+                                 "may be taken for faster than another algorithm that is",
+                                 graph_names.at(graph.id), figure(speed), figure(top_speed)));
+  }
+
+  void check_entries(const ListedGraph& graph, const std::vector<Ring>& channels) {
+    const auto keeps_ll128 = [&](int gpu, int nic) {
+      return allows_ll128(node_.sm(), PathType::nvl, node_.net_route(gpu, nic, false).type);
+    };
+    for (const Ring& channel : channels) {
+      if (!channel.nic_in || keeps_ll128(channel.gpus.front(), *channel.nic_in)) continue;
+      const auto near = std::ranges::find_if(
+          node_.gpus(), [&](int gpu) { return keeps_ll128(gpu, *channel.nic_in); });
+      if (near == node_.gpus().end()) continue;
+      return warn(
+          graph.line,
+          fmt::format("a ring enters by GPU {}, far from its NIC, which rules out the LL128 "
+                      "protocol; GPU {} is near",
+                      channel.gpus.front(), *near));
+    }
+  }
+
+  // False if it has warned.
+  bool check_speed(const ListedGraph& graph, const GraphRating& rating) {
     if (graph.speed_intra == 0 || rating.claimed == 0) {
       warn(graph.line,
            fmt::format("a speed of 0 keeps the library from using the {}s", rating.name));
@@ -211,7 +263,10 @@ class GraphChecker {
            fmt::format("the {}s claim {} GB/s, but a link is full at {}, which misleads "
                        "the library's choice of algorithm",
                        rating.name, figure(rating.claimed), figure(*rating.peak)));
+    } else {
+      return true;
     }
+    return false;
   }
 
   void check_type(int line, std::string_view name, const std::string& text, PathType needed) {
@@ -261,7 +316,7 @@ class GraphChecker {
     if (!found->second.nets_known) return;
     std::vector<Ring> travelled = report_.rings;
     for (Ring& ring : travelled) {
-      if (!found->second.relays || !ring.nic_out) continue;
+      if (!ring.nic_out) continue;
       if (const auto relay = node_.relay_to(*ring.nic_out, ring.gpus.back()))
         ring.gpus.push_back(*relay);
     }
@@ -273,6 +328,7 @@ class GraphChecker {
   }
 
   const Node& node_;
+  std::optional<Budgets> budgets_;  // for NCCL
   GraphReport report_;
   std::map<int, CheckedGraph> checked_;  // by id
 };

@@ -28,7 +28,7 @@ REQUIRED = {
     "c2c": "bw count",
     "net": "dev",
 }
-DETECTABLE = {"arch", "link_speed", "link_width", "sm"}
+DETECTABLE = {"arch", "link_speed", "link_width", "sm", "gdr"}
 
 
 def check_nccl(text, complete=True):
@@ -110,7 +110,7 @@ def test_every_corpus_topology_exports(gputopo, export, corpus, tmp_path):
 def test_nccl_topo_is_strict_and_reloads(gputopo, export, name):
     done = export(name, "nccl-topo")
     real, ours = (gputopo.json("show", "-t", source, stdin=done.stdout) for source in (name, "-"))
-    root = check_nccl(done.stdout, complete="to detect" not in done.stderr)
+    root = check_nccl(done.stdout, complete="only offline" in done.stderr)
     assert root.get("version") == {"nvidia": "1", "amd": "2"}[real["gpus"][0]["vendor"]]
     size = 4 if name == "gb200-nvl72" else len(real["gpus"])
     assert ours["links"] == [row[:size] for row in real["links"][:size]]
@@ -125,11 +125,72 @@ def test_nccl_topo_leaves_guesses_to_the_library(gputopo, export, frozen):
     widths = {pci.get("busid")[5:7]: pci.get("link_width") for pci in root.iter("pci")}
     assert widths == {"80": None, "81": "8", "82": None, "21": None}
     assert root[0].get("familyid") == "175"
-    assert [(net.get("name"), net.get("speed")) for net in root.iter("net")] == [
-        ("mlx5_0", "200000")
-    ]
+    assert not list(root.iter("nic"))
     assert "PCIe speeds are left" in done.stderr
     assert "both" in gputopo.refusal("export", "-t", frozen, "-f", "nccl-topo", status=3)
+
+
+@pytest.mark.parametrize("name", ["alps-gh200", "perlmutter"])
+def test_a_job_finds_its_own_nics(export, name):
+    root = check_nccl(export(name, "nccl-topo").stdout, complete=False)
+    assert len(list(root.iter("gpu"))) == 4
+    assert not list(root.iter("nic"))
+    assert not any(pci.get("busid").startswith("ffff") for pci in root.iter("pci"))
+
+
+def machine_with_nameless_switch(**host):
+    """A real switch, and below it one with no address that holds a GPU and such a NIC."""
+    parts = {
+        "processor": {"arch": "x86_64", "vendor": "GenuineIntel", "family": 6, "model": 143},
+        "numa": [{"numa": 0, "cpus": "0-7"}],
+        "switches": [
+            {"id": "top", "parent": "numa0", "bus_id": "0000:10:00.0"},
+            {"id": "low", "parent": "top"},
+        ],
+        "gpus": [
+            {"index": 0, "model": "L40S", "parent": "low", "bus_id": "0000:14:00.0"},
+            {"index": 1, "model": "L40S", "parent": "numa0", "bus_id": "0000:20:00.0"},
+        ],
+        "nics": [{"name": "mlx5_0", "kind": "infiniband", "peak": 25, "parent": "low"}],
+    }
+    return json.dumps({"format": "gputopo-topology", "version": 1, "hosts": [parts | host]})
+
+
+def test_a_named_nic_has_no_gap_above_it(gputopo):
+    words = "export", "-t", "-", "-f", "nccl-topo"
+    root = ET.fromstring(gputopo(*words, stdin=machine_with_nameless_switch()).stdout)
+    above = [pci for pci in root.iter("pci") if pci.find(".//net") is not None]
+    assert len(above) == 3
+    assert all({"link_speed", "link_width"} <= set(pci.attrib) for pci in above)
+    assert {"vendor", "device", "subsystem_vendor", "subsystem_device"} <= set(above[0].attrib)
+    assert [gpu.get("gdr") for gpu in root.iter("gpu")] == [None, None]
+
+    done = gputopo(*words, stdin=machine_with_nameless_switch(processor={"arch": "x86_64"}))
+    assert [pci.get("busid") for pci in ET.fromstring(done.stdout).iter("pci")] == ["0000:20:00.0"]
+    assert "left for the library to detect, with its devices" in done.stderr
+
+
+def test_an_interface_off_the_bus_lands_beside_the_first_gpu(gputopo):
+    source = machine_with_nameless_switch(
+        numa=[{"numa": 0, "cpus": "0-3"}, {"numa": 1, "cpus": "4-7"}],
+        switches=[],
+        gpus=[
+            {"index": i, "model": "L40S", "parent": f"numa{1 - i}", "bus_id": f"0000:2{i}:00.0"}
+            for i in (0, 1)
+        ],
+        nics=[{"name": "eth0", "kind": "ethernet", "parent": "numa0"}],
+    )
+    done = gputopo("export", "-t", "-", "-f", "nccl-topo", stdin=source)
+    assert [cpu.get("numaid") for cpu in ET.fromstring(done.stdout)] == ["1", "0"]
+    assert "no PCI device" in done.stderr
+
+
+def test_an_offline_file_numbers_nets_as_a_graph_file_does(export):
+    root = ET.fromstring(export("dgx-a100", "nccl-topo").stdout)
+    guess = export("dgx-a100", "nccl-graph", "--nodes", 2).stderr
+    numbers = {net.get("dev"): net.get("name") for net in root.iter("net") if net.get("dev")}
+    assert numbers == dict(re.findall(r"\[(\d+)\](\w+)", guess))
+    assert len(numbers) >= 8
 
 
 def test_gres_counts_cores_by_socket_and_gpus_by_address(export, frozen):

@@ -1,5 +1,6 @@
 """`export --format nccl-graph` and `explore --graph`."""
 
+import re
 import xml.etree.ElementTree as ET
 
 import pytest
@@ -69,27 +70,121 @@ def test_every_catalog_machine_gets_a_file_that_keeps_its_rings(gputopo, export,
             assert len(devs(channel, "net")) == (2 if nodes > 1 else 0)
         explored = gputopo.json("explore", *job, "--graph", "-", stdin=text)
         report = explored["graph"]
-        assert report["ring_peak"] == pytest.approx(explored["ring_peak"]), job
-        assert all(0.5 * each["peak"] <= each["claimed"] for each in report["graphs"]), job
+        # NCCL's own rates fit 16 rings into a rack's NVLinks, where the peaks fit 18.
+        share = 16 / 18 if job == ("-t", "gb200-nvl72", "--nodes", 4) else 1
+        assert report["ring_peak"] == pytest.approx(share * explored["ring_peak"]), job
         assert all(each["claimed"] <= each["peak"] * 1.0001 for each in report["graphs"]), job
-        assert all("assumed" in line or "crossnic is 1" in line for line in report["warnings"]), job
+        assert all(
+            "assumed" in line or "rail" in line or "crossnic" in line for line in report["warnings"]
+        ), job
         written += 1
     assert written > 5
 
 
+# What NCCL 2.30.7's own search finds: the rings and their speed, and the trees' pattern and speed
+# inside a node.
 @pytest.mark.parametrize(
-    ("job", "channels", "speed"),
+    ("job", "expected"),
     [
-        (("-t", "dgx1-v100"), "6", "20"),
-        (("-t", "dgx-a100"), "12", "20"),
-        (("-t", "dgx-h100"), "12", "30"),
-        (("-t", "dgx-a100", "--dialect", "rccl"), "12", "24"),
+        ("dgx1-p100", "4 18 1 18"),
+        ("dgx1-v100", "6 20 1 20"),
+        ("dgx2", "6 20 1 20"),
+        ("dgx-a100", "12 20 1 20"),
+        ("dgx-a100 --nodes 4", "8 24 1 30"),
+        ("dgx-h100", "12 30 1 30"),
+        ("dgx-h100 --nodes 4", "8 48 3 48"),
+        ("dgx-b200", "16 45 1 45"),
+        ("dgx-b200 --gpus 0,1", "16 45 1 90"),
+        ("dgx-b200 --nodes 4", "8 48 3 96"),
+        ("dgx-b200 --nodes 3 --gpus 0,1", "4 24 3 48"),
+        ("alps-gh200 --nodes 2", "4 24 3 48"),
+        ("pcie-8gpu", "1 10 1 10"),
     ],
 )
-def test_counts_and_speeds_are_the_librarys_own(export, job, channels, speed):
-    for each in ET.fromstring(export(*job).stdout):
-        found = [each.get(name) for name in ("nchannels", "speedintra", "typeintra")]
-        assert found == [channels, speed, "NVL"]
+def test_counts_and_speeds_are_those_of_nccls_search(export, job, expected):
+    done = export("-t", *job.split())
+    rings, trees = ET.fromstring(done.stdout)
+    found = len(rings), rings.get("speedinter"), trees.get("pattern"), trees.get("speedintra")
+    assert " ".join(map(str, found)) == expected
+    assert "gains nothing" in done.stderr
+
+
+def test_rccl_gets_its_own_speeds(export):
+    done = export("-t", "dgx-a100", "--dialect", "rccl")
+    assert [(len(each), each.get("speedintra")) for each in ET.fromstring(done.stdout)] == [
+        (12, "24")
+    ] * 2
+    assert "gains nothing" not in done.stderr
+
+
+def hops_that_change_rail(text, nodes):
+    """Joins the nodes as NCCL does, and gives those that send to another rail."""
+    rings = ET.fromstring(text)[0]
+    nets = [devs(channel, "net") for channel in rings]
+    swaps = rings.get("crossnic") == "2" and len(nets) % 2 == 0
+    of_node = [[nets[c ^ (swaps and n % 2)] for c in range(len(nets))] for n in range(nodes)]
+    return [
+        n
+        for n in range(nodes)
+        if [last for _, last in of_node[n]] != [first for first, _ in of_node[(n + 1) % nodes]]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("machine", "nodes", "crossing"),
+    [
+        ("dgx-h100", 4, []),
+        ("dgx-h100", 3, [2]),
+        ("perlmutter", 2, []),
+        ("dgx-a100", 3, []),
+        ("dgx-b200", 3, []),
+        ("alps-gh200", 5, []),
+    ],
+)
+def test_rings_keep_their_rails_or_say_what_crosses(export, machine, nodes, crossing):
+    done = export("-t", machine, "--nodes", nodes)
+    assert hops_that_change_rail(done.stdout, nodes) == crossing
+    assert ("change rail from the last node to the first" in done.stderr) == bool(crossing)
+
+
+def dump(speed="16.0 GT/s PCIe", gdr=1, numa=0, links=True):
+    """Two bridged A100 cards, each under a switch with a NIC."""
+    link = f'link_speed="{speed}" link_width="16"'
+    cpus = {}
+    for i, node in enumerate((0, numa)):
+        bridge = f'<nvlink target="0000:{2 - i}1:00.0" count="12" tclass="0x030200"/>' * links
+        cpus[node] = cpus.get(node, "") + (
+            f'<pci busid="0000:{i + 1}0:00.0" class="0x060400" vendor="0x1000" {link}>'
+            f'<pci busid="0000:{i + 1}1:00.0" class="0x030200" vendor="0x10de" {link}>'
+            f'<gpu dev="{i}" sm="80" rank="{i}" gdr="1">{bridge}</gpu></pci>'
+            f'<pci busid="0000:{i + 1}2:00.0" class="0x020700" vendor="0x15b3" {link}><nic>'
+            f'<net name="mlx5_{i}" dev="{i}" speed="200000" gdr="{gdr}"/></nic></pci></pci>'
+        )
+    model = 'arch="x86_64" vendor="GenuineIntel" familyid="6" modelid="85"'
+    body = "".join(f'<cpu numaid="{node}" {model}>{tree}</cpu>' for node, tree in cpus.items())
+    return f'<system version="1">{body}</system>'
+
+
+@pytest.mark.parametrize(("gdr", "path"), [(1, "PIX"), (0, "PHB")])
+def test_without_gpudirect_the_path_is_through_the_cpu(gputopo, export, gdr, path):
+    stored = gputopo("export", "-t", "-", "-f", "json", stdin=dump(gdr=gdr)).stdout
+    rings, _ = ET.fromstring(export("-t", "-", "--nodes", 2, stdin=stored).stdout)
+    assert rings.get("typeinter") == path
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (dump(speed=""), "does not tell a PCIe speed"),
+        (dump(numa=1, links=False), "takes the host for several nodes"),
+        (re.sub("<gpu .*?</gpu>", "", dump()), "does not tell the GPUs' links"),
+    ],
+    ids=["hidden speeds", "split host", "overlay"],
+)
+def test_a_file_that_could_do_harm_leaves_the_search_to_nccl(export, source, cause):
+    done = export("-t", "-", "--nodes", 2, stdin=source)
+    assert len(ET.fromstring(done.stdout)) == 0
+    assert cause in done.stderr
 
 
 def test_gpus_keep_their_numbers_in_hexadecimal(export):
@@ -173,6 +268,8 @@ def test_several_nodes_need_real_nets_and_no_ranks(rate, refusal):
     ("text", "words"),
     [
         (graphs("0 1 2 3", speed=40), "claim 40 GB/s, but a link is full at 25"),
+        (graphs("0 1 2 3", speed=24), "NCCL would give it at most 20"),
+        (GOOD.replace('pattern="1"', 'pattern="3"'), "before Hopper"),
         (GOOD.replace("NVL", "XGMI"), "reads as LOC"),
         (GOOD.replace("NVL", "LOC"), "a hop is NVL"),
         (GOOD.replace('nchannels="1"', 'nchannels="0"'), "no rings"),
@@ -183,6 +280,17 @@ def test_several_nodes_need_real_nets_and_no_ranks(rate, refusal):
 )
 def test_a_file_that_a_job_survives_gets_a_warning(rate, text, words):
     assert words in " ".join(rate(text, *QUAD)["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("channel", "words"),
+    [("n0 1 0 n0", "enters by GPU 1, far from its NIC"), ("n0 0 1 n1", "nodes: mlx5_1 to mlx5_0")],
+)
+def test_a_poor_way_through_a_node_gets_a_warning(rate, tmp_path, channel, words):
+    (tmp_path / "node.xml").write_text(dump())
+    job = "-t", tmp_path / "node.xml", "--nodes", 2
+    assert words in " ".join(rate(graphs(channel), *job)["warnings"])
+    assert words not in " ".join(rate(graphs("n0 0 1 n0"), *job)["warnings"])
 
 
 def test_rccl_needs_a_tree_for_each_ring(refusal):
