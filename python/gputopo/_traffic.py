@@ -113,6 +113,8 @@ class Ring:
     gpus: list[int]
     nic_in: str | None
     nic_out: str | None
+    detours: list[dict[str, Any]] = field(default_factory=list)
+    """The hops that pass through other GPUs, each with `from`, `to` and `via`."""
 
 
 @dataclass(frozen=True)
