@@ -8,6 +8,7 @@ int main(int argc, char** argv) {
                               show_command(),
                               catalog_command(),
                               select_command(),
+                              nodes_command(),
                               run_command(),
                               bind_command(),
                               route_command(),

@@ -25,7 +25,8 @@ std::vector<Flag> with_source_flags(std::vector<Flag> flags) {
 }
 
 void check_inputs(const Arguments& arguments, std::vector<std::string> inputs) {
-  for (const char* flag : {"--expect", "--graph", "--measured", "--pattern"}) {
+  for (const char* flag : {"--expect", "--graph", "--measured", "--pattern", "--network", "--names",
+                           "--among", "--exclude", "--hosts"}) {
     for (const std::string& input : arguments.texts(flag)) inputs.push_back(input);
   }
   const auto piped = std::erase(inputs, "-");

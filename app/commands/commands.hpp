@@ -8,6 +8,7 @@ namespace gputopo::app {
 Command show_command();
 Command catalog_command();
 Command select_command();
+Command nodes_command();
 Command run_command();
 Command bind_command();
 Command route_command();

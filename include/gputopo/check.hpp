@@ -35,6 +35,7 @@ struct Finding {
   std::vector<int> ranks;  ///< Those of a running job that are blamed.
   /// Where a fault lies between GPUs and with none of them alone: the pairs that showed it.
   std::vector<std::pair<int, int>> pairs;
+  std::vector<std::string> hosts;  ///< Those of a network that are blamed.
 };
 
 /// All that is known of one node.

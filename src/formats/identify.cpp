@@ -29,6 +29,8 @@ const std::vector<KindWords>& kind_words() {
       {Holds::graph, "graph", "an NCCL graph file", "rings", "a graph file",
        say("'explore {}', beside the topology file that NCCL_TOPO_DUMP_FILE writes",
            Option::graph)},
+      {Holds::network, "network", "a network", "the switches between nodes",
+       "a network's description", Option::network},
   };
   return all;
 }
@@ -81,6 +83,7 @@ bool Format::holds(Holds what) const {
     case Holds::machine: return machine || capture;
     case Holds::measurement: return measurement;
     case Holds::graph: return graph;
+    case Holds::network: return network || fabric;
   }
   return false;
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/infiniband/infiniband.hpp"
 #include "formats/text/paste.hpp"
 #include "gputopo/export.hpp"
 #include "gputopo/load.hpp"
@@ -15,7 +16,7 @@ namespace gputopo {
 
 struct CaptureData;
 
-enum class Holds { machine, measurement, graph };
+enum class Holds { machine, measurement, graph, network };
 
 /// How a machine stands in its file, and so what else the file can hold.
 enum class Layout {
@@ -37,10 +38,14 @@ struct Format {
   CaptureData (*capture)(std::string_view text) = nullptr;  ///< A machine's raw answers.
   Measurement (*measurement)(std::string_view text) = nullptr;
   bool graph = false;
+  Cabling (*network)(std::string_view text) = nullptr;
+  /// A network too, whose hosts a list of GUIDs can name.
+  Cabling (*fabric)(std::string_view text, const GuidNames& names) = nullptr;
 
   ExportFormat exported;
   Exported (*write)(const Topology& topology, const ExportOptions& options) = nullptr;
   bool writes_one_host = false;
+  Exported (*write_network)(const Network& network) = nullptr;
 
   bool holds(Holds what) const;
 };

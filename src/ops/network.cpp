@@ -1,0 +1,116 @@
+#include "gputopo/ops/network.hpp"
+
+#include <filesystem>
+#include <unordered_set>
+
+#include "base/collections.hpp"
+#include "base/hostlist.hpp"
+#include "base/message.hpp"
+#include "base/text.hpp"
+#include "discover/scontrol.hpp"
+#include "formats/text/source_file.hpp"
+
+namespace gputopo::ops {
+namespace {
+
+// A line of an MPI hostfile may go on with `slots=8` or `:8`.
+std::vector<std::string> hosts_in_file(const std::string& path) {
+  const SourceFile file(path);
+  std::vector<std::string> hosts;
+  Allowance names = hostlist_allowance();
+  int number = 0;
+  for (const std::string_view line : split(file.text(), '\n')) {
+    naming(say("{}: line {}", file.name(), ++number), [&] {
+      for (const std::string& word : expand_hostlist(line.substr(0, line.find('#')), names)) {
+        if (!contains(word, "=")) hosts.push_back(word.substr(0, word.find(':')));
+      }
+    });
+  }
+  return hosts;
+}
+
+// No host's name has a slash, or ends as such files do.
+bool is_path(const std::string& text) {
+  std::error_code error;
+  const auto type = std::filesystem::status(text, error).type();
+  return text == "-" || contains(text, "/") || text.ends_with(".txt") ||
+         type == std::filesystem::file_type::regular;
+}
+
+std::optional<std::string> hosts_of_slurm_job(const Environment& environment) {
+  for (const char* name : {"SLURM_JOB_NODELIST", "SLURM_NODELIST"}) {
+    const auto found = environment.find(name);
+    if (found != environment.end() && !found->second.empty()) return found->second;
+  }
+  return std::nullopt;
+}
+
+// A job must start even where Slurm knows no switches.
+Network network_of_job(const std::vector<std::string>& hosts, Messages& warnings) {
+  try {
+    return open_network({.name = "slurm"});
+  } catch (const Unavailable& error) {
+    warnings.push_back(error.message());
+  }
+  Cabling bare;
+  for (const std::string& host : hosts) bare.hosts.push_back({host});
+  return Network(std::move(bare));
+}
+
+}  // namespace
+
+std::string default_network() {
+  const Environment environment = current_environment();
+  const auto found = environment.find("GPUTOPO_NETWORK");
+  return found == environment.end() ? "" : found->second;
+}
+
+Network open_network(const NetworkSource& source) {
+  if (source.network) return *source.network;
+  const std::string& name = source.name_or_fallback();
+  if (name.empty())
+    throw InputError(say("no network is named; give {} or set GPUTOPO_NETWORK", Option::network));
+  if (name != "slurm") return load_network(name, source.options);
+  const std::string text = scontrol_topology();
+  if (!contains(text, "Name="))
+    throw Unavailable(
+        say("Slurm has no tree or blocks of switches here; give {} a file", Option::network));
+  return parse_network(text, "scontrol show topology", source.options);
+}
+
+std::vector<std::string> hosts_in(const HostList& list) {
+  const auto* text = std::get_if<std::string>(&list);
+  const std::vector<std::string> all = !text            ? std::get<1>(list)
+                                       : is_path(*text) ? hosts_in_file(*text)
+                                                        : expand_hostlist(*text);
+  std::unordered_set<std::string_view> seen;
+  std::vector<std::string> hosts;
+  for (const std::string& host : all) {
+    if (seen.insert(host).second) hosts.push_back(host);
+  }
+  check_limit(count_of(hosts), limits::network_hosts, "hosts in one list");
+  return hosts;
+}
+
+HostChoice choose_nodes(const NodesRequest& request) {
+  HostRequest asked{.count = request.count, .segment = request.segment};
+  const auto job = hosts_of_slurm_job(request.environment);
+  if (request.among) {
+    asked.among = naming(Option::among, [&] { return hosts_in(*request.among); });
+  } else if (job) {
+    asked.among = naming("SLURM_JOB_NODELIST", [&] { return hosts_in(expand_hostlist(*job)); });
+  }
+  if (request.exclude)
+    asked.exclude = naming(Option::exclude, [&] { return hosts_in(*request.exclude); });
+  if (asked.among && asked.among->empty())
+    throw Unavailable(say("{} names no host", Option::among));
+  Messages warnings;
+  const Network network = job && !request.network.is_named()
+                              ? network_of_job(*asked.among, warnings)
+                              : open_network(request.network);
+  HostChoice choice = choose_hosts(network, asked);
+  choice.warnings.insert(choice.warnings.begin(), warnings.begin(), warnings.end());
+  return choice;
+}
+
+}  // namespace gputopo::ops
