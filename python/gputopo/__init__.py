@@ -30,6 +30,7 @@ from ._topology import Gpu, Nic, Topology, capture, catalog, export, load, parse
 if TYPE_CHECKING:
     from ._check import Finding, NodeGroup, Verdict, check
     from ._job import Job, bind, claim
+    from ._network import HostChoice, Network, NetworkHost, TierUse, load_network, nodes
     from ._ranks import Placement, RankPlacement, assign, assign_gpu, place, visible_gpus
     from ._traffic import (
         Exploration,
@@ -45,8 +46,10 @@ if TYPE_CHECKING:
     )
 else:
     # These load on first use, since making their dataclasses would slow every import.
+    _LATE_MODULES = ("._ranks", "._job", "._network", "._check", "._traffic")
+
     def __getattr__(name: str) -> object:
-        for module in ("._ranks", "._job", "._check", "._traffic") if name in __all__ else ():
+        for module in _LATE_MODULES if name in __all__ else ():
             members = vars(importlib.import_module(module, __name__))
             if name in members:
                 return globals().setdefault(name, members[name])
@@ -68,11 +71,14 @@ __all__ = [
     "GputopoWarning",
     "GraphReport",
     "Group",
+    "HostChoice",
     "InputError",
     "Job",
     "LinkLoad",
     "Matrix",
     "Measurement",
+    "Network",
+    "NetworkHost",
     "Nic",
     "NodeGroup",
     "Placement",
@@ -83,6 +89,7 @@ __all__ = [
     "RoutePlan",
     "Selection",
     "Series",
+    "TierUse",
     "Topology",
     "Totals",
     "Unavailable",
@@ -98,7 +105,9 @@ __all__ = [
     "export",
     "load",
     "load_measurement",
+    "load_network",
     "measure",
+    "nodes",
     "parse",
     "parse_measurement",
     "place",

@@ -90,6 +90,7 @@ inline std::string with_warnings(Json result, const Messages& warnings) {
 }
 
 void bind_machines(nb::module_& core);
+void bind_network(nb::module_& core);
 void bind_plans(nb::module_& core);
 void bind_jobs(nb::module_& core);
 void bind_results(nb::module_& core);

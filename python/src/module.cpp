@@ -40,6 +40,7 @@ NB_MODULE(_core, core) {
   core.def("version", [] { return std::string(gputopo::version()); });
   core.def("most_gpus", [] { return gputopo::limits::gpus; });
   bind_machines(core);
+  bind_network(core);
   bind_jobs(core);
   bind_plans(core);
   bind_results(core);

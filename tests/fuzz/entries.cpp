@@ -1,7 +1,6 @@
 #include "entries.hpp"
 
 #include <cmath>
-#include <functional>
 #include <map>
 #include <stdexcept>
 
@@ -20,44 +19,15 @@
 #include "gputopo/report.hpp"
 #include "gputopo/routing.hpp"
 #include "gputopo/uuid.hpp"
+#include "promises.hpp"
 #include "render/results.hpp"
 #include "render/topology_text.hpp"
 
 namespace gputopo::fuzz {
 namespace {
 
-using Use = std::function<void()>;
-
 // Larger machines are read and shown, but a search on them would use up the fuzzer's time.
 constexpr std::size_t most_planned_gpus = 8;
-
-bool every_use = false;
-
-void attempt(const Use& use) {
-  try {
-    use();
-  } catch (const InputError&) {
-  } catch (const Unavailable&) {
-  }
-}
-
-void require(bool holds, const char* promise) {
-  if (!holds) throw std::logic_error(std::string("broken promise: ") + promise);
-}
-
-void require_readable(const Use& read_back) {
-  try {
-    read_back();
-  } catch (const Error& error) {
-    throw std::logic_error(std::string("broken promise: we read what we write: ") + error.what());
-  }
-}
-
-// One for each input, by its length, since all would cost many times the parser.
-void use_one(std::string_view input, const std::vector<Use>& uses) {
-  if (!every_use) return attempt(uses[input.size() % uses.size()]);
-  for (const Use& use : uses) attempt(use);
-}
 
 const Topology& catalog_topology(const std::string& name) {
   static std::map<std::string, Topology> loaded;
@@ -287,7 +257,8 @@ Entry entry_named(std::string_view name) {
       {"topology", refusing<read_topology>}, {"results", refusing<read_results>},
       {"graph", refusing<read_graph>},       {"traffic", refusing<read_traffic>},
       {"masks", refusing<read_masks>},       {"launchers", refusing<read_launchers>},
-      {"flags", refusing<read_flags>},       {"values", refusing<read_values>}};
+      {"flags", refusing<read_flags>},       {"values", refusing<read_values>},
+      {"network", refusing<read_network>},   {"hosts", refusing<read_host_names>}};
   const auto found = entries.find(name);
   if (found == entries.end()) throw std::invalid_argument("no entry " + std::string(name));
   return found->second;

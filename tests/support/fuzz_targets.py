@@ -45,4 +45,7 @@ TARGETS = [
     Target("launchers", "launchers"),
     Target("launcher-flags", "flags"),
     Target("values", "values"),
+    Target("ibnetdiscover", "network", (f"{FIXTURES}/fabric-rails.txt",)),
+    Target("ibnetdiscover-ports", "network", (f"{FIXTURES}/fabric-ports.txt",)),
+    Target("host-names", "hosts"),
 ]

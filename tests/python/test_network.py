@@ -1,0 +1,33 @@
+"""Networks from Python give what the command gives."""
+
+from dataclasses import asdict
+
+import gputopo
+import pytest
+from project import ROOT
+
+FABRIC = ROOT / "tests/fixtures/fabric-rails.txt"
+
+
+def test_a_network_has_the_commands_hosts(command):
+    network, expected = gputopo.load_network(FABRIC), command("show", "--network", FABRIC)
+    assert [asdict(host) for host in network.hosts] == expected["network"]["hosts"]
+    assert (network.rails, len(network.to_pandas())) == (2, 13)
+    assert "Oversubscription" in str(network)
+
+
+def test_nodes_gives_the_commands_choice(command):
+    expected = command("nodes", "--network", FABRIC, "-n", "6", "--exclude", "gpu01")
+    for network in (FABRIC, gputopo.load_network(FABRIC)):
+        found = gputopo.nodes(network, 6, exclude=["gpu01"])
+        assert list(found) == expected["hosts"]
+        assert [asdict(tier) for tier in found.tiers] == expected["tiers"]
+
+
+def test_nodes_speaks_in_pythons_words():
+    with pytest.warns(gputopo.GputopoWarning, match="goes last"):
+        assert gputopo.nodes(FABRIC, among="a,gpu[01-02]").hosts == ["gpu01", "gpu02", "a"]
+    with pytest.raises(gputopo.InputError, match="segment="):
+        gputopo.nodes(FABRIC, 4, segment=3)
+    with pytest.raises(gputopo.Unavailable):
+        gputopo.nodes(FABRIC, 13)
