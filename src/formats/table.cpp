@@ -6,6 +6,7 @@
 #include "formats/csv/bandwidths.hpp"
 #include "formats/diagram/diagram.hpp"
 #include "formats/hwloc/hwloc.hpp"
+#include "formats/kubernetes/kubernetes.hpp"
 #include "formats/native/measurement_json.hpp"
 #include "formats/native/topology_json.hpp"
 #include "formats/nccl/nccl.hpp"
@@ -29,6 +30,15 @@ const std::vector<Format>& formats() {
       {.name = "ibnetdiscover -p",
        .matches = looks_like_ibnetdiscover_ports,
        .fabric = read_ibnetdiscover_ports},
+      {.name = "Slurm's topology.conf, or scontrol show topology",
+       .matches = looks_like_topology_conf,
+       .network = read_topology_conf},
+      {.name = "Slurm's topology.yaml",
+       .matches = looks_like_topology_yaml,
+       .network = read_topology_yaml},
+      {.name = "kubectl get nodes -o json",
+       .matches = looks_like_node_list,
+       .network = read_node_list},
       {.name = "amd-smi topology --json",
        .matches = looks_like_amd_smi_json,
        .layout = Layout::pasted,
