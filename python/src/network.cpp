@@ -1,3 +1,4 @@
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 
 #include "render/network.hpp"
@@ -7,6 +8,57 @@
 
 namespace gputopo::python {
 namespace {
+
+// For pickle. Only a loaded network is kept in a result.
+using RateState = std::pair<std::string, std::optional<double>>;
+using HostPortState =
+    std::tuple<std::optional<int>, int, int, std::string, int, std::uint64_t, RateState>;
+using SourceState =
+    std::tuple<std::string, bool, bool, Texts, std::vector<std::pair<std::string, int>>,
+               std::vector<std::tuple<std::string, std::uint64_t, bool>>,
+               std::vector<HostPortState>, std::vector<std::tuple<int, int, int, int, RateState>>>;
+
+SourceState state_of(const ops::NetworkSource& source) {
+  const Network network = ops::open_network(source);
+  const Cabling& cabling = network.cabling();
+  SourceState state{cabling.name,
+                    cabling.physical,
+                    cabling.open_top,
+                    Texts(cabling.notes.begin(), cabling.notes.end()),
+                    {},
+                    {},
+                    {},
+                    {}};
+  auto& [name, physical, open_top, notes, hosts, switches, ports, cables] = state;
+  for (const NetworkHost& host : cabling.hosts)
+    hosts.emplace_back(host.name, static_cast<int>(host.role));
+  for (const NetworkSwitch& each : cabling.switches)
+    switches.emplace_back(each.name, each.guid, each.listed);
+  for (const auto& [host, leaf, leaf_port, device, number, guid, rate] : cabling.ports)
+    ports.emplace_back(host, leaf, leaf_port, device, number, guid,
+                       RateState{rate.name, rate.gbps});
+  for (const auto& [a, b, a_port, b_port, rate] : cabling.cables)
+    cables.emplace_back(a, b, a_port, b_port, RateState{rate.name, rate.gbps});
+  return state;
+}
+
+ops::NetworkSource source_from(const SourceState& state) {
+  const auto& [name, physical, open_top, notes, hosts, switches, ports, cables] = state;
+  Cabling cabling{.name = name,
+                  .physical = physical,
+                  .open_top = open_top,
+                  .notes = {notes.begin(), notes.end()}};
+  for (const auto& [host, role] : hosts)
+    cabling.hosts.push_back({host, static_cast<HostRole>(role)});
+  for (const auto& [label, guid, listed] : switches)
+    cabling.switches.push_back({label, guid, listed});
+  for (const auto& [host, leaf, leaf_port, device, number, guid, rate] : ports)
+    cabling.ports.push_back(
+        {host, leaf, leaf_port, device, number, guid, {rate.first, rate.second}});
+  for (const auto& [a, b, a_port, b_port, rate] : cables)
+    cabling.cables.push_back({a, b, a_port, b_port, {rate.first, rate.second}});
+  return {.network = Network(std::move(cabling))};
+}
 
 ops::NetworkSource opened(ops::NetworkSource source) {
   source.network = ops::open_network(source);
@@ -32,7 +84,11 @@ std::string nodes_json(const ops::NetworkSource& source, const std::optional<ops
 }  // namespace
 
 void bind_network(nb::module_& core) {
-  const nb::class_<ops::NetworkSource> source(core, "NetworkSource");
+  nb::class_<ops::NetworkSource>(core, "NetworkSource")
+      .def("__getstate__", state_of)
+      .def("__setstate__", [](ops::NetworkSource* place, const SourceState& state) {
+        new (place) ops::NetworkSource(source_from(state));
+      });
   core.def("network_source", [](const std::string& name, const std::string& names) {
     return ops::NetworkSource{name, {names}};
   });

@@ -1,5 +1,6 @@
 """Networks from Python give what the command gives."""
 
+import pickle
 from dataclasses import asdict
 
 import gputopo
@@ -18,7 +19,7 @@ def test_a_network_has_the_commands_hosts(command):
 
 def test_nodes_gives_the_commands_choice(command):
     expected = command("nodes", "--network", FABRIC, "-n", "6", "--exclude", "gpu01")
-    for network in (FABRIC, gputopo.load_network(FABRIC)):
+    for network in (FABRIC, pickle.loads(pickle.dumps(gputopo.load_network(FABRIC)))):
         found = gputopo.nodes(network, 6, exclude=["gpu01"])
         assert list(found) == expected["hosts"]
         assert [asdict(tier) for tier in found.tiers] == expected["tiers"]

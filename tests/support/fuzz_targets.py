@@ -47,5 +47,8 @@ TARGETS = [
     Target("values", "values"),
     Target("ibnetdiscover", "network", (f"{FIXTURES}/fabric-rails.txt",)),
     Target("ibnetdiscover-ports", "network", (f"{FIXTURES}/fabric-ports.txt",)),
+    Target("slurm-conf", "network"),
+    Target("slurm-yaml", "network"),
+    Target("kubernetes", "network"),
     Target("host-names", "hosts"),
 ]

@@ -36,7 +36,8 @@ void read_port(std::string_view line, Subnet& subnet) {
       (cabled &&
        (kind_of_port(words, far_start) == IbKind::unknown || middle == descriptions.npos))) {
     throw InputError(
-        "this port's line is broken or cut short; save the output of ibnetdiscover -p again, "
+        "this port's line is broken, cut short or without its plain quotes; save the output of "
+        "ibnetdiscover -p again, "
         "whole");
   }
   const auto end_at = [&](std::size_t at, std::string_view description) {
