@@ -4,6 +4,7 @@
 #include "cluster_flags.hpp"
 #include "commands/commands.hpp"
 #include "console.hpp"
+#include "network_flags.hpp"
 #include "render/results.hpp"
 #include "source.hpp"
 
@@ -27,6 +28,11 @@ int explore(const Arguments& arguments) {
                               arguments.number("--rank", 0)};
   if (arguments.has("--graph")) request.graph = arguments.text("--graph");
   if (!request.graph) refuse_flags_without(arguments, with_graph_flags({}), "--graph");
+  request.network = network_of(arguments);
+  request.hosts = host_list(arguments, "--hosts");
+  request.nodes_given = arguments.has("--nodes");
+  if (arguments.has("--layout"))
+    request.layout = naming("--layout", [&] { return parse_layout(arguments.text("--layout")); });
   const ops::Explored explored = ops::explore(request);
   tell_of_measured(explored.cluster.kinds().front().topology, arguments);
   warn_all(explored.warnings);
@@ -50,6 +56,13 @@ Command explore_command() {
                             "or sendrecv (default: all)",
                             true},
                            names_up_to(Collective::sendrecv)));
+  flags.push_back({"--layout", "GROUPS",
+                   "Also rate these groups of ranks, innermost first, such as tp=8,pp=4,dp=16"});
+  flags = with_network_flags(flags);
+  flags.push_back({"--hosts", "LIST",
+                   "The network's host for each node, in order, as a hostlist or a file (default: "
+                   "the Slurm job's)",
+                   true});
   return {"explore", "Find the rings and trees of a node or a cluster",
           "gputopo explore -t dgx-h100 --nodes 4 --rank 9",
           with_source_flags(with_cluster_flags(flags)), explore};

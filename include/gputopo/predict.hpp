@@ -13,6 +13,8 @@
 
 namespace gputopo {
 
+class ClusterNetwork;
+
 enum class Collective {
   all_reduce,
   all_gather,
@@ -65,8 +67,10 @@ struct Crossover {
 /// It is a model, not a measurement. Copies are cheap, and a query's cost is constant.
 class CollectiveModel {
  public:
-  /// `rings` are those of `cluster`. Neither needs to outlive the model.
-  CollectiveModel(const Cluster& cluster, const ClusterRings& rings);
+  /// `rings` are those of `cluster`. With no `network`, that is taken as non-blocking. None of
+  /// them needs to outlive the model.
+  CollectiveModel(const Cluster& cluster, const ClusterRings& rings,
+                  const ClusterNetwork* network = nullptr);
 
   /// One for each algorithm that can run the collective here. One rank has none.
   std::vector<Prediction> predict(Collective collective, std::uint64_t bytes) const;

@@ -61,7 +61,16 @@ def cluster(
     /,
 ) -> Cluster: ...
 def explore(
-    cluster: Cluster, sizes: str, collectives: Sequence[str], rank: int | None, graph: str | None, /
+    cluster: Cluster,
+    sizes: str,
+    collectives: Sequence[str],
+    rank: int | None,
+    graph: str | None,
+    network: NetworkSource,
+    hosts: str | Sequence[str] | None,
+    nodes_given: bool,
+    layout: str | None,
+    /,
 ) -> str: ...
 def export_format_of(path: str, /) -> str: ...
 def export(cluster: Cluster, format: str, host: str | None, /) -> tuple[str, list[str]]: ...

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _core, _values
 from ._errors import InputError, answer, warn_all
+from ._network import host_list, network_source
 from ._results import Measurement, Result, load_measurement, planning_source
 from ._topology import Machine, Topology, source_of, topology_of
 from ._values import Path, Sizes
@@ -16,6 +17,8 @@ from ._values import Path, Sizes
 if TYPE_CHECKING:
     import pandas
     from numpy.typing import ArrayLike
+
+    from ._network import Network
 
 
 @dataclass(frozen=True)
@@ -149,6 +152,19 @@ class GraphReport:
 
 
 @dataclass(frozen=True)
+class GroupRate:
+    """What a group of a layout gets while all of its kind run, as bus bandwidth in GB/s."""
+
+    name: str
+    size: int
+    collective: str
+    peak: float | None
+    busbw: float | None
+    """Predicted at the largest size."""
+    bottleneck: str | None
+
+
+@dataclass(frozen=True)
 class _Cluster:
     """A request in values that pickle."""
 
@@ -196,7 +212,8 @@ class Exploration:
     ring_peak_before: float | None
     """That of the cluster with no part failed, where `without` names some."""
     graph: GraphReport | None
-    _cluster: _Cluster = field(repr=False, compare=False)
+    layout: list[GroupRate]
+    _cluster: _Cluster | None = field(repr=False, compare=False)
 
     def nccl_graph(
         self,
@@ -209,6 +226,8 @@ class Exploration:
 
         `nets` are the NICs' names in the order that the library numbers them.
         """
+        if self._cluster is None:
+            raise InputError("a graph file knows only its node; explore with no network= or hosts=")
         content, warnings = _core.export(
             self._cluster.request(dialect, kind, nets), "nccl-graph", None
         )
@@ -222,7 +241,7 @@ class Exploration:
 
 def explore(
     topology: Machine = None,
-    nodes: int = 1,
+    nodes: int | None = None,
     *,
     gpus: Iterable[int] | None = None,
     add: str | Iterable[str | tuple[Machine, int]] = (),
@@ -235,6 +254,10 @@ def explore(
     dialect: Literal["nccl", "rccl"] | None = None,
     kind: int | None = None,
     nets: str | Iterable[str] = (),
+    network: Path | Network | None = None,
+    names: Path | None = None,
+    hosts: Path | Iterable[str] | None = None,
+    layout: str | Mapping[str, int] | None = None,
 ) -> Exploration:
     """Finds the rings and trees of `nodes` like nodes, and predicts the speed of collectives.
 
@@ -242,15 +265,17 @@ def explore(
     `(machine, count)` or `"dgx-a100:2"`.
     `without` fails parts, such as `gpu:3`, `nic:mlx5_0` or `link:0-3`, with `@NODE` for one node.
     `sizes` are bytes, or text such as `"1M,1G"` or `"1M:1G:4"`. By default all collectives are
-    predicted. `graph` is a file for NCCL_GRAPH_FILE to check and rate, and the last three are for
-    that file, as in `Exploration.nccl_graph`.
+    predicted. `graph` is a file for NCCL_GRAPH_FILE to check and rate, and `dialect`, `kind` and
+    `nets` are for that file, as in `Exploration.nccl_graph`.
+    `hosts` places the nodes on `network`, in that order, and so sets their number, which is else 1.
+    `layout` rates groups of ranks, innermost first, as `"tp=8,dp=4"` or `{"tp": 8, "dp": 4}`.
     """
     if measured is not None and not isinstance(measured, Measurement):
         measured = load_measurement(measured)
     cluster = _Cluster(
         None if topology is None and measured else topology_of(topology),
         measured,
-        _values.whole("nodes", nodes),
+        1 if nodes is None else _values.whole("nodes", nodes),
         _values.some_indices(gpus),
         [_added_kind(one) for one in _values.listed(add)],
         [str(part) for part in _values.listed(without)],
@@ -262,6 +287,10 @@ def explore(
             _values.listed(collectives),
             _values.whole_or_none("rank", rank, 0),
             None if graph is None else _values.path_text(graph),
+            network_source(network, names),
+            None if hosts is None else host_list(hosts),
+            nodes is not None,
+            None if layout is None else _layout_text(layout),
         )
     )
     rated = found.get("graph")
@@ -275,8 +304,15 @@ def explore(
         ring_peak_before=found.get("without", {}).get("ring_peak_before"),
         graph=rated
         and _values.record(GraphReport, rated, rings=_values.records(Ring, rated["rings"])),
-        _cluster=cluster,
+        layout=_values.records(GroupRate, found.get("layout", [])),
+        _cluster=cluster if network is None and names is None and hosts is None else None,
     )
+
+
+def _layout_text(layout: str | Mapping[str, int]) -> str:
+    if isinstance(layout, Mapping):
+        return ",".join(f"{name}={size}" for name, size in layout.items())
+    return str(layout)
 
 
 def _added_kind(kind: Any) -> str | tuple[Topology, int]:

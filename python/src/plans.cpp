@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/variant.h>
 
+#include "base/message.hpp"
 #include "base/sizes.hpp"
 #include "bindings.hpp"
 #include "render/results.hpp"
@@ -34,9 +35,15 @@ ops::ClusterRequest cluster_request(
 
 std::string explore_json(const ops::ClusterRequest& cluster, const std::string& sizes,
                          const Texts& collectives, std::optional<int> rank,
-                         const std::optional<std::string>& graph) {
-  const ops::Explored explored = ops::explore(
-      {cluster, {ops::parse_collectives(collectives), parse_sizes(sizes)}, rank, graph});
+                         const std::optional<std::string>& graph, const ops::NetworkSource& network,
+                         const std::optional<ops::HostList>& hosts, bool nodes_given,
+                         const std::optional<std::string>& layout) {
+  ops::ExploreRequest request{cluster,    {ops::parse_collectives(collectives), parse_sizes(sizes)},
+                              rank,       graph,
+                              network,    hosts,
+                              nodes_given};
+  if (layout) request.layout = naming(Option::layout, [&] { return parse_layout(*layout); });
+  const ops::Explored explored = ops::explore(request);
   return with_warnings(to_json(explored), explored.warnings);
 }
 

@@ -1,55 +1,12 @@
-// `explore` and `export`, which describe a cluster in the same way.
-
-#include <map>
+// `export`, and the lists that it and `explore` take.
 
 #include "base/collections.hpp"
-#include "gputopo/failure.hpp"
 #include "gputopo/ops/traffic.hpp"
+#include "ops/cluster_sources.hpp"
 #include "ops/loading.hpp"
-#include "plan/measured/flaws.hpp"
 
 namespace gputopo::ops {
 namespace {
-
-// Each source is loaded once, since standard input cannot be read again.
-Cluster intact_cluster(const ClusterRequest& request, Messages& warnings) {
-  std::vector<NodeKind> kinds{
-      {load_for_planning(request.source, warnings), request.gpus, request.nodes}};
-  std::map<std::string, Topology> loaded;
-  if (!request.source.topology)
-    loaded.emplace(request.source.name_or_fallback(), kinds.front().topology);
-  for (AddedNodes added : request.added) {
-    Source& source = added.source;
-    if (!source.topology) {
-      if (!loaded.contains(source.name))
-        loaded.emplace(source.name, load_topology(source.name, source.options));
-      source.topology = loaded.at(source.name);
-    }
-    kinds.push_back({load_gpus(source, warnings), {}, added.nodes});
-  }
-  return Cluster(std::move(kinds));
-}
-
-Cluster with_failures(Cluster cluster, const ClusterRequest& request) {
-  for (const std::string_view part : request.without) {
-    cluster = naming(say("{} {}", Option::without, in_quotes(part)), [&] {
-      const auto at = part.rfind('@');
-      const auto node = at == part.npos ? std::nullopt : parse_int(part.substr(at + 1));
-      return node ? without(cluster, parse_failure(part.substr(0, at)), *node)
-                  : without(cluster, parse_failure(part), 0, request.nodes);
-    });
-  }
-  return cluster;
-}
-
-// The part that is left out may be the very one that keeps the whole from having rings.
-std::optional<double> peak_if_any(const Cluster& cluster) {
-  try {
-    return cluster_rings(cluster).peak;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
 
 int host_position(const Topology& topology, const std::string& wanted) {
   const auto hosts = topology.hosts();
@@ -108,28 +65,6 @@ std::vector<Collective> parse_collectives(const std::vector<std::string>& lists)
     }
   }
   return collectives;
-}
-
-Explored explore(const ExploreRequest& request) {
-  Messages warnings;
-  const Cluster intact = intact_cluster(request.cluster, warnings);
-  const Cluster cluster = with_failures(intact, request.cluster);
-  std::optional<GraphReport> graph;
-  if (request.graph) {
-    graph = read_named(*request.graph, [&](const std::string& text) {
-      return check_nccl_graph(text, cluster, request.cluster.graph_options);
-    });
-  }
-  if (request.rank) cluster.site(*request.rank);
-  const ClusterRings rings = cluster_rings(cluster);
-  const NodeKind& first = cluster.kinds().front();
-  append(warnings, fault_warnings(first.topology, {{first.gpus}}));
-  if (graph) append(warnings, graph->warnings);
-  std::optional<FailureCost> cost;
-  if (!request.cluster.without.empty()) cost = {request.cluster.without, peak_if_any(intact)};
-  return {
-      cluster, rings,   CollectiveModel(cluster, rings), request.predictions, request.rank, cost,
-      graph,   warnings};
 }
 
 std::string export_format_of(const std::string& path) {

@@ -37,14 +37,6 @@ bool is_path(const std::string& text) {
          type == std::filesystem::file_type::regular;
 }
 
-std::optional<std::string> hosts_of_slurm_job(const Environment& environment) {
-  for (const char* name : {"SLURM_JOB_NODELIST", "SLURM_NODELIST"}) {
-    const auto found = environment.find(name);
-    if (found != environment.end() && !found->second.empty()) return found->second;
-  }
-  return std::nullopt;
-}
-
 // A job must start even where Slurm knows no switches.
 Network network_of_job(const std::vector<std::string>& hosts, Messages& warnings) {
   try {
@@ -90,6 +82,14 @@ std::vector<std::string> hosts_in(const HostList& list) {
   }
   check_limit(count_of(hosts), limits::network_hosts, "hosts in one list");
   return hosts;
+}
+
+std::optional<std::string> hosts_of_slurm_job(const Environment& environment) {
+  for (const char* name : {"SLURM_JOB_NODELIST", "SLURM_NODELIST"}) {
+    const auto found = environment.find(name);
+    if (found != environment.end() && !found->second.empty()) return found->second;
+  }
+  return std::nullopt;
 }
 
 HostChoice choose_nodes(const NodesRequest& request) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/collections.hpp"
+#include "base/sizes.hpp"
 #include "base/text.hpp"
 #include "gputopo/cluster_trees.hpp"
 #include "gputopo/measured_topology.hpp"
@@ -124,11 +125,15 @@ std::string node_trees_text(int nodes) {
       node_tree_depth(nodes), node_tree_root(nodes, 0), node_tree_root(nodes, 1));
 }
 
-Messages cluster_notes(const Cluster& cluster, const ClusterRings& rings) {
-  Messages notes = rings.notes;
-  if (cluster.nodes() > 1) {
-    notes.insert(notes.begin(), "the network between nodes is taken as non-blocking");
+Messages cluster_notes(const ops::Explored& explored) {
+  const Cluster& cluster = explored.cluster;
+  Messages notes;
+  if (explored.network) {
+    append(notes, explored.network->notes());
+  } else if (cluster.nodes() > 1) {
+    notes.emplace_back("the network between nodes is taken as non-blocking");
   }
+  append(notes, explored.rings.notes);
   const bool mixed = std::ranges::any_of(cluster.kinds(), [&](const NodeKind& kind) {
     return kind.topology.name() != cluster.kinds().front().topology.name();
   });
@@ -203,8 +208,7 @@ Json rings_json(const Cluster& cluster, const ClusterRings& rings) {
       .add("cut_bound", rings.cut_bound)
       .add("bottleneck", Json::text_or_null(rings.bottleneck))
       .add("trees", node_trees_json(cluster.nodes()))
-      .add("kinds", node_kinds_json(cluster, rings))
-      .add("notes", cluster_notes(cluster, rings));
+      .add("kinds", node_kinds_json(cluster, rings));
 }
 
 std::string format_failure_cost(const ops::FailureCost& cost, std::optional<double> peak_after,
@@ -221,6 +225,32 @@ std::string format_failure_cost(const ops::FailureCost& cost, std::optional<doub
   return fmt::format(
       "{}: the {} goes from {} to {} GB/s ({:+.1f}%){}\n", lead, name, before, after, 100 * change,
       change > 0 ? ", since the rings now take paths that they kept off before" : "");
+}
+
+std::string format_layout(const std::vector<GroupRate>& layout, std::uint64_t bytes) {
+  std::vector<TableRow> table{{"Group", "size", "collective", "peak", "busbw", "bottleneck"}};
+  for (const GroupRate& group : layout) {
+    table.push_back(
+        {group.kind.name, std::to_string(group.kind.size),
+         std::string(name_of(group.kind.collective)), group.peak ? figure(*group.peak) : "-",
+         group.busbw ? figure(*group.busbw) : "-", group.peak ? group.bottleneck : "-"});
+  }
+  return fmt::format(
+      "\nEach group while all of its kind run (GB/s, with busbw predicted at {}):\n{}",
+      format_size(bytes), format_table(table));
+}
+
+Json layout_json(const std::vector<GroupRate>& layout) {
+  Json list = Json::array();
+  for (const GroupRate& group : layout) {
+    list.push(Json::object({{"name", group.kind.name},
+                            {"size", group.kind.size},
+                            {"collective", name_of(group.kind.collective)},
+                            {"peak", group.peak},
+                            {"busbw", group.busbw},
+                            {"bottleneck", Json::text_or_null(group.bottleneck)}}));
+  }
+  return list;
 }
 
 }  // namespace
@@ -248,13 +278,16 @@ std::string to_text(const ops::Explored& explored, Spelling spelling) {
   text += format_rings(cluster, rings);
   if (explored.graph) text += "\n" + format_graph_report(*explored.graph, rings.peak, measured);
   if (explored.rank) text += format_rank(cluster, rings, *explored.rank);
+  if (!explored.layout.empty())
+    text += format_layout(explored.layout, explored.predictions.sizes.back());
   return text + format_predictions(explored.model, explored.predictions) +
-         format_notes(cluster_notes(cluster, rings), spelling);
+         format_notes(cluster_notes(explored), spelling);
 }
 
 Json to_json(const ops::Explored& explored) {
   const Cluster& cluster = explored.cluster;
   Json json = rings_json(cluster, explored.rings);
+  json.add("notes", cluster_notes(explored));
   if (is_measured(cluster.kinds().front().topology)) json.add("measured", true);
   if (const auto& cost = explored.without) {
     json.add("without",
@@ -263,6 +296,7 @@ Json to_json(const ops::Explored& explored) {
   if (const auto& graph = explored.graph)
     json.add("graph", to_json(*graph, cluster.kinds()[graph->kind].topology));
   if (explored.rank) json.add("rank", rank_json(cluster, explored.rings, *explored.rank));
+  if (!explored.layout.empty()) json.add("layout", layout_json(explored.layout));
   add_predictions(json, explored.model, explored.predictions);
   return json;
 }

@@ -123,6 +123,12 @@ def test_explore_gives_the_commands_rings_and_predictions(command):
     assert gputopo.explore("dgx1-v100", gpus=[2]).predictions == []
 
 
+def test_explore_gives_the_commands_layout(command):
+    expected = command("explore", "-t", "dgx1-v100", "--nodes", "4", "--layout", "tp=8,dp=4")
+    for layout in ("tp=8,dp=4", {"tp": 8, "dp": 4}):
+        assert as_dicts(gputopo.explore("dgx1-v100", 4, layout=layout).layout) == expected["layout"]
+
+
 @pytest.mark.filterwarnings("ignore::gputopo.GputopoWarning")
 @pytest.mark.parametrize("format", ["json", "nccl-topo", "nccl-graph", "dot", "svg"])
 def test_export_gives_the_commands_text(command, tmp_path, format):

@@ -30,6 +30,9 @@ using HostList = std::variant<std::string, std::vector<std::string>>;
 /// In the order given, and each once.
 std::vector<std::string> hosts_in(const HostList& list);
 
+/// The hostlist of the Slurm job that has this environment, if it is one.
+std::optional<std::string> hosts_of_slurm_job(const Environment& environment);
+
 struct NodesRequest {
   NetworkSource network;          ///< Inside a Slurm job the default is `slurm`.
   std::optional<HostList> among;  ///< Inside a Slurm job the default is the job's hosts.

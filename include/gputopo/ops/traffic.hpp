@@ -1,7 +1,10 @@
 #pragma once
 
+#include "gputopo/cluster_network.hpp"
 #include "gputopo/cluster_rings.hpp"
+#include "gputopo/layout.hpp"
 #include "gputopo/nccl_graph.hpp"
+#include "gputopo/ops/network.hpp"
 #include "gputopo/ops/source.hpp"
 #include "gputopo/predict.hpp"
 #include "gputopo/routing.hpp"
@@ -59,6 +62,13 @@ struct ExploreRequest {
   PredictionRequest predictions;
   std::optional<int> rank;
   std::optional<std::string> graph;  ///< The path of a file for NCCL_GRAPH_FILE, to check and rate.
+  NetworkSource network;             ///< Its fallback counts only with `hosts`.
+  /// Those of each node in turn, which sets `cluster.nodes`. With a network, the default is the
+  /// Slurm job's.
+  std::optional<HostList> hosts;
+  bool nodes_given = false;  ///< `cluster.nodes` must agree with the hosts even if it is 1.
+  Layout layout;
+  Environment environment = current_environment();
 };
 
 struct FailureCost {
@@ -75,6 +85,8 @@ struct Explored {
   std::optional<FailureCost> without;
   std::optional<GraphReport> graph;
   Messages warnings;
+  std::optional<ClusterNetwork> network;
+  std::vector<GroupRate> layout;  ///< At the largest size of `predictions`.
 };
 
 Explored explore(const ExploreRequest& request);

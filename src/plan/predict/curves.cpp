@@ -10,6 +10,7 @@
 
 #include "base/collections.hpp"
 #include "gputopo/measured_topology.hpp"
+#include "plan/predict/group_traffic.hpp"
 #include "plan/rings/ring_routes.hpp"
 
 namespace gputopo {
@@ -184,8 +185,10 @@ class CurveMaker {
 
   // Up the tree and down again. Of two nodes each sends the message once; of more, twice.
   TrafficCost between_nodes(double share_of_nics) const {
-    if (costs_.nodes <= 2) return node_.network;
-    return slower_of(node_.network, node_.ports.at_share(share_of_nics)) * 2;
+    const TrafficCost at_nodes =
+        costs_.nodes <= 2 ? node_.network
+                          : slower_of(node_.network, node_.ports.at_share(share_of_nics)) * 2;
+    return with_uplinks(at_nodes, costs_.tree_uplinks);
   }
 
   const ClusterCosts& costs_;
@@ -220,6 +223,18 @@ void add_kind(ClusterCosts& costs, const NodeKind& kind, const NodeCosts& node) 
   costs.node_gpus = std::max(costs.node_gpus, count_of(kind.gpus));
 }
 
+void add_uplink_costs(ClusterCosts& costs, const Cluster& cluster, const ClusterRings& rings,
+                      const ClusterNetwork& network) {
+  const auto of_all_ranks = [&](Collective collective) {
+    return group_traffic(cluster, &network, {collective, cluster.ranks()}).uplinks.seconds;
+  };
+  NodeCosts& worst = costs.worst;
+  worst.ring = with_uplinks(worst.ring, ring_uplinks(cluster, rings, network).seconds);
+  worst.all_to_all = with_uplinks(worst.all_to_all, of_all_ranks(Collective::all_to_all));
+  worst.sendrecv = with_uplinks(worst.sendrecv, of_all_ranks(Collective::sendrecv));
+  costs.tree_uplinks = tree_uplinks(cluster, rings, network).seconds;
+}
+
 }  // namespace
 
 double Curve::seconds(std::uint64_t bytes) const {
@@ -242,7 +257,8 @@ PredictedRange Curve::range(std::uint64_t bytes) const {
           std::max(expected / rates.low, transfer + latency * latency_spread)};
 }
 
-ClusterCosts cluster_costs(const Cluster& cluster, const ClusterRings& rings) {
+ClusterCosts cluster_costs(const Cluster& cluster, const ClusterRings& rings,
+                           const ClusterNetwork* network) {
   ClusterCosts costs{.ranks = cluster.ranks(), .nodes = cluster.nodes()};
   costs.worst.nvls.emplace();
   for (std::size_t i = 0; i < cluster.kinds().size(); ++i) {
@@ -254,6 +270,7 @@ ClusterCosts cluster_costs(const Cluster& cluster, const ClusterRings& rings) {
         mixed ? attained_rings(kind.topology, kind.gpus).rings : rings.by_kind.at(i);
     add_kind(costs, kind, node_costs(kind, taken, costs.ranks));
   }
+  if (network && costs.nodes > 1) add_uplink_costs(costs, cluster, rings, *network);
   return costs;
 }
 

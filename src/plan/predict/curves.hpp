@@ -33,12 +33,14 @@ struct ClusterCosts {
   int ranks = 0;
   int nodes = 0;
   int hosts = 0;
-  int node_gpus = 0;    ///< The most of any node.
-  bool nvidia = false;  ///< Some GPU is not known to be AMD's.
-  NodeCosts worst;      ///< It has `nvls` only if every node has.
+  int node_gpus = 0;        ///< The most of any node.
+  bool nvidia = false;      ///< Some GPU is not known to be AMD's.
+  NodeCosts worst;          ///< It has `nvls` only if every node has.
+  double tree_uplinks = 0;  ///< The seconds that they need at their peak, for a GB by the trees.
 };
 
-ClusterCosts cluster_costs(const Cluster& cluster, const ClusterRings& rings);
+ClusterCosts cluster_costs(const Cluster& cluster, const ClusterRings& rings,
+                           const ClusterNetwork* network = nullptr);
 
 /// One protocol's way to run an algorithm. Times are microseconds.
 struct ProtocolCost {

@@ -36,6 +36,9 @@ struct TrafficCost {
 /// The cost of two loads that run side by side.
 TrafficCost slower_of(const TrafficCost& a, const TrafficCost& b);
 
+/// The same where the second is that of a network's uplinks.
+TrafficCost with_uplinks(const TrafficCost& cost, double seconds_at_peak);
+
 /// What one kind of node makes each pattern of traffic cost.
 struct NodeCosts {
   TrafficCost ring;        ///< For a GB over every hop of the rings.

@@ -32,12 +32,13 @@ struct CollectiveModel::Data {
   std::vector<std::string> notes;
 };
 
-CollectiveModel::CollectiveModel(const Cluster& cluster, const ClusterRings& rings) {
+CollectiveModel::CollectiveModel(const Cluster& cluster, const ClusterRings& rings,
+                                 const ClusterNetwork* network) {
   auto data = std::make_shared<Data>();
   data_ = data;
   data->ranks = cluster.ranks();
   if (!rings.peak) return;
-  const ClusterCosts costs = cluster_costs(cluster, rings);
+  const ClusterCosts costs = cluster_costs(cluster, rings, network);
   data->curves = curves_of(costs, Tuning{});
   const LinkGeneration* limit = costs.worst.ring.limit;
   if (limit && !limit->compared) {

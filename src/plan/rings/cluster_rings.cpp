@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/placement.hpp"
+#include "plan/network/uplink_loads.hpp"
 #include "plan/rings/common_rings.hpp"
 #include "plan/rings/gather_bound.hpp"
 #include "plan/rings/hops.hpp"
@@ -15,14 +16,16 @@
 namespace gputopo {
 namespace {
 
-// Such as `nodes 1-3 (dgx-h100)`. With one kind, its name alone.
-std::string nodes_of_kind(const Cluster& cluster, int kind) {
+// Such as `nodes 1-3 (dgx-h100)`. With one kind, its name alone. A node that is a kind of its own
+// goes by its host, if a network tells that.
+std::string nodes_of_kind(const Cluster& cluster, int kind, const ClusterNetwork* network) {
   const auto kinds = cluster.kinds();
   std::string name = printable(kinds[kind].topology.name());
   if (kinds.size() == 1) return name.empty() ? "the node" : name;
   int first = 0;
   for (const NodeKind& before : kinds.first(kind)) first += before.nodes;
   const int last = first + kinds[kind].nodes - 1;
+  if (network && first == last) name = printable(network->data().names.at(first));
   const std::string nodes =
       first == last ? fmt::format("node {}", first) : fmt::format("nodes {}-{}", first, last);
   return name.empty() ? nodes : fmt::format("{} ({})", nodes, name);
@@ -67,10 +70,12 @@ bool nics_may_limit(const PosedRings& posed, double peak) {
   return above(solver.bound(), peak);
 }
 
-void describe_limit(ClusterRings& result, const Cluster& cluster, int kind) {
+void describe_limit(ClusterRings& result, const Cluster& cluster, int kind,
+                    const ClusterNetwork* network = nullptr) {
   RatedRings rated = rate_rings(cluster.kinds()[kind].topology, result.by_kind[kind]);
   result.bottleneck = std::move(rated.bottleneck);
-  if (cluster.kinds().size() > 1) result.bottleneck += ", on " + nodes_of_kind(cluster, kind);
+  if (cluster.kinds().size() > 1)
+    result.bottleneck += ", on " + nodes_of_kind(cluster, kind, network);
   result.notes.insert(result.notes.end(), rated.notes.begin(), rated.notes.end());
 }
 
@@ -82,13 +87,13 @@ ClusterRings inside_one_node(const Cluster& cluster) {
   return result;
 }
 
-ClusterRings across_nodes(const Cluster& cluster, Rails rails) {
+ClusterRings across_nodes(const Cluster& cluster, Rails rails, const ClusterNetwork* network) {
   ClusterRings result;
   std::vector<PosedRings> posed;
   std::vector<RingSolver> solvers;
   double ceiling = no_arc;
   for (int kind = 0; kind < count_of(cluster.kinds()); ++kind) {
-    const std::string name = nodes_of_kind(cluster, kind);
+    const std::string name = nodes_of_kind(cluster, kind, network);
     PosedRings& node = posed.emplace_back(pose_through_network(cluster.kinds()[kind], name, {}));
     solvers.emplace_back(node.problem, node.first).solve();
     if (!node.passengers.gpus.empty() && nics_may_limit(node, solvers.back().peak())) {
@@ -123,19 +128,29 @@ ClusterRings across_nodes(const Cluster& cluster, Rails rails) {
     strength.emplace_back(peak > common.peak * (1 + 1e-9),
                           std::min(solvers[kind].peak(), internal));
   }
-  describe_limit(result, cluster,
-                 static_cast<int>(std::ranges::min_element(strength) - strength.begin()));
+  const auto weakest = static_cast<int>(std::ranges::min_element(strength) - strength.begin());
+  if (!network || !heed_uplinks(cluster, *network, result))
+    describe_limit(result, cluster, weakest, network);
   if (auto changes = rail_changes(cluster, result)) result.notes.push_back(std::move(*changes));
+  return result;
+}
+
+ClusterRings plan_rings(const Cluster& cluster, Rails rails, const ClusterNetwork* network) {
+  ClusterRings result =
+      cluster.nodes() == 1 ? inside_one_node(cluster) : across_nodes(cluster, rails, network);
+  result.cut_bound = all_gather_bound(cluster);
+  if (network && cluster.nodes() > 1) bound_by_uplinks(cluster, *network, result);
   return result;
 }
 
 }  // namespace
 
 ClusterRings cluster_rings(const Cluster& cluster, Rails rails) {
-  ClusterRings result =
-      cluster.nodes() == 1 ? inside_one_node(cluster) : across_nodes(cluster, rails);
-  result.cut_bound = all_gather_bound(cluster);
-  return result;
+  return plan_rings(cluster, rails, nullptr);
+}
+
+ClusterRings cluster_rings(const Cluster& cluster, const ClusterNetwork& network) {
+  return plan_rings(cluster, Rails::mirrored, &network);
 }
 
 }  // namespace gputopo
