@@ -9,6 +9,7 @@
 #include "console.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/ops/results.hpp"
+#include "network_flags.hpp"
 #include "render/findings.hpp"
 #include "source.hpp"
 
@@ -62,7 +63,7 @@ InspectionOptions inspection_options(const Arguments& arguments) {
                             .nodes = arguments.number("--nodes"),
                             .passed_over = arguments.text("--output"),
                             .strict = arguments.has("--strict")};
-  if (arguments.has("--expect")) {
+  if (arguments.has("--expect") && !arguments.has("--network")) {
     options.expected = load_topology(arguments.text("--expect"), options.load);
   }
   return options;
@@ -87,6 +88,15 @@ ops::Checked check_sources(const Arguments& arguments,
   append(request.sources, named_sources(arguments));
   append(request.measured, arguments.texts("--measured"));
   request.options = inspection_options(arguments);
+  // GPUTOPO_NETWORK does not count, or a node's prolog would fail for the faults of others.
+  if (arguments.has("--network")) {
+    request.network = network_of(arguments);
+    if (arguments.has("--expect"))
+      request.older_network =
+          ops::NetworkSource{arguments.text("--expect"), request.network->options};
+  } else if (arguments.has("--names")) {
+    throw InputError("--names is only for --network; drop it");
+  }
   return ops::check(request);
 }
 
@@ -119,8 +129,9 @@ int run_check(const Arguments& arguments, const std::function<void(Inspection&)>
 }
 
 Command check_command() {
-  std::vector<Flag> flags = with_source_flags(
-      {{"--expect", "SOURCE", "A catalog machine or a known good node to compare with"},
+  std::vector<Flag> flags = with_source_flags(with_network_flags(
+      {{"--expect", "SOURCE",
+        "A catalog machine or a known good node to compare with; with --network, an older file"},
        {"--measured", "FILE", "Results to judge, in any format that report reads", true},
        {"--nodes", "N", "The nodes that nccl-tests ran on, where its output does not say"},
        {"--waive", "ID", "A known finding's id, a rule's id, or a file with one a line", true},
@@ -129,12 +140,14 @@ Command check_command() {
            {"--format", "NAME", "text, json or prometheus (default: by -o's ending, else text)"},
            check_formats),
        {"-o,--output", "FILE", "Write the findings here"},
-       {"--all", "", "In text, list the passes too, and cut no list short"}});
+       {"--all", "", "In text, list the passes too, and cut no list short"}}));
+  std::ranges::find(flags, "--network", &Flag::names)->help =
+      "Check the cabling in this output of ibnetdiscover";
   *std::ranges::find(flags, "-t,--topology", &Flag::names) = {
       "-t,--topology", "SOURCE",
       "A machine, file or folder to check, as an operand is (default: this machine)", true};
   return {"check",
-          "Say whether a node or a fleet is healthy, and name the faulty part",
+          "Say whether a node, a fleet or a network is healthy, and name the faulty part",
           "gputopo check --expect dgx-h100",
           flags,
           [](const Arguments& arguments) { return run_check(arguments); },

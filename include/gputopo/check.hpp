@@ -36,6 +36,8 @@ struct Finding {
   /// Where a fault lies between GPUs and with none of them alone: the pairs that showed it.
   std::vector<std::pair<int, int>> pairs;
   std::vector<std::string> hosts;  ///< Those of a network that are blamed.
+  /// What text says of many such findings after their count: `leaves are short of uplinks`.
+  std::string summary;
 };
 
 /// All that is known of one node.

@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "gputopo/check.hpp"
+#include "gputopo/network.hpp"
 
-/// All that `gputopo check` does with its sources: nodes, results, files and folders.
+/// All that `gputopo check` does with its sources: nodes, results, networks, files and folders.
 namespace gputopo {
 
 struct InspectionOptions {
@@ -43,6 +44,8 @@ class Inspection {
   /// A catalog machine, a file with a node or a result, `-`, or a folder of them. What cannot be
   /// read fails. Throws InputError for an empty folder.
   void add_source(const std::string& source);
+  /// With `older`, what has changed since is listed too.
+  void add_network(const Network& network, const std::optional<Network>& older = std::nullopt);
 
   /// `waived` is as for `waive`. Throws InputError if sources were added and none could be read.
   Verdict verdict(const std::vector<std::string>& waived = {}) const;
@@ -62,6 +65,7 @@ class Inspection {
   std::optional<Topology> last_node_;
   std::vector<Measurement> results_;  ///< Held until it is known whether they have one node.
   std::vector<Finding> of_folder_results_;
+  std::vector<Finding> of_networks_;
 };
 
 }  // namespace gputopo

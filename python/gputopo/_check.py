@@ -1,4 +1,4 @@
-"""Whether a node or a fleet is healthy."""
+"""Whether a node, a fleet or a network is healthy."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from . import _core, _values
 from ._errors import InputError, answer
+from ._network import Network, network_source
 from ._results import Measurement, Result, result_handle
 from ._topology import Machine, Topology, load_options
 from ._values import Path
@@ -18,7 +19,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Finding:
-    """One rule's verdict: `pass`, `warn`, `fail` or `unchecked`. `gpus` are only those blamed."""
+    """One rule's verdict: `pass`, `warn`, `fail` or `unchecked`.
+
+    `gpus` and `hosts` are only those that are blamed.
+    """
 
     id: str
     status: str
@@ -28,6 +32,7 @@ class Finding:
     message: str
     next_step: str | None
     waived: bool
+    hosts: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -65,13 +70,15 @@ class Verdict:
 
 def check(
     *sources: Topology | Result | Iterable[Topology | Result],
-    expect: Machine = None,
+    expect: Machine | Network = None,
     measured: Result | Iterable[Result] = (),
     nodes: int | None = None,
     waive: str | Iterable[str] = (),
     strict: bool = False,
     gpu_model: str | None = None,
     nic_speed: str | float | None = None,
+    network: Network | Path | None = None,
+    names: Path | None = None,
 ) -> Verdict:
     """Checks machines, results, files or folders of them; with none, this machine.
 
@@ -79,28 +86,53 @@ def check(
     takes the ids of known findings or rules. `nodes` is the number that nccl-tests ran on.
     With `strict`, warnings fail.
     Give a capture by its path: a Topology lacks the host's settings, which then go unchecked.
+
+    `network` has its cabling checked, and this machine then has not. `expect` is then an older
+    file of that network, and `names` a file with the host of each GUID.
     """
     options = load_options(gpu_model, nic_speed)
-    if expect is not None and not isinstance(expect, Topology):
-        expect = Topology(_core.load(_values.path_text(expect), options))
+    cabling, older = _networks(network, expect, names)
+    expected = _expected(expect, options) if network is None else None
     given = [one for source in sources for one in _values.listed(source)]
     results = [result_handle(result) for result in _values.listed(measured)]
-    if sources and not given and not results:
+    if sources and not given and not results and network is None:
         raise InputError("the list of sources is empty; give none at all to check this machine")
     found = answer(
         _core.check(
             [*(_source(one, options) for one in given), *results],
-            None if given or results else _core.discover_node(options),
+            None if given or results or network is not None else _core.discover_node(options),
             options,
-            expect._handle if expect else None,
+            expected,
             _values.whole_or_none("nodes", nodes),
             _values.listed(waive),
             bool(strict),
+            cabling,
+            older,
         )
     )
     findings = _values.records(Finding, found["findings"])
     groups = _values.records(NodeGroup, found["groups"])
     return _values.record(Verdict, found, findings=findings, groups=groups)
+
+
+def _expected(expect: Machine | Network, options: _core.LoadOptions) -> _core.Topology | None:
+    if isinstance(expect, Network):
+        raise InputError("expect= is a network; give network= the one to compare with it")
+    if isinstance(expect, Topology):
+        return expect._handle
+    return None if expect is None else _core.load(_values.path_text(expect), options)
+
+
+def _networks(
+    network: Network | Path | None, expect: Machine | Network, names: Path | None
+) -> tuple[_core.NetworkSource | None, _core.NetworkSource | None]:
+    if network is None:
+        if names is not None:
+            raise InputError("names= is only for network=; drop it")
+        return None, None
+    if isinstance(expect, Topology):
+        raise InputError("with network=, expect= is an older file of that network, not a machine")
+    return network_source(network, names), None if expect is None else network_source(expect, names)
 
 
 def _source(

@@ -172,5 +172,7 @@ def check(
     nodes: int | None,
     waived: Sequence[str],
     strict: bool,
+    network: NetworkSource | None,
+    older_network: NetworkSource | None,
     /,
 ) -> str: ...

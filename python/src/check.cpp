@@ -24,7 +24,9 @@ std::string verdict_json(const ops::CheckRequest& request) {
 std::string check_sources(const std::vector<ops::CheckedSource>& sources,
                           const std::optional<NodeEvidence>& live, const LoadOptions& load,
                           const std::optional<Topology>& expected, std::optional<int> nodes,
-                          const Texts& waived, bool strict) {
+                          const Texts& waived, bool strict,
+                          const std::optional<ops::NetworkSource>& network,
+                          const std::optional<ops::NetworkSource>& older_network) {
   // After Ctrl-C nobody waits, so the thread need not read the rest of a fleet.
   struct Abandoned {};
   const auto waiting = std::make_shared<int>();
@@ -33,6 +35,8 @@ std::string check_sources(const std::vector<ops::CheckedSource>& sources,
   };
   ops::CheckRequest request{
       sources, {}, {load, expected, nodes, "", stop_if_abandoned, strict}, waived};
+  request.network = network;
+  request.older_network = older_network;
   if (live) request.add_live_nodes = [live](Inspection& inspection) { inspection.add_node(*live); };
   return long_call(verdict_json)(request);
 }

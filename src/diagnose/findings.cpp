@@ -26,6 +26,12 @@ std::string key_list(const std::vector<int>& numbers) {
   return key;
 }
 
+Rule Rule::for_many(std::string_view summary) const {
+  Rule rule = *this;
+  rule.summary_ = summary;
+  return rule;
+}
+
 void Rule::add(Status status, Blame blamed, Message message, Message next_step) const {
   findings_->add({.id = std::string(id_) + (blamed.key.empty() ? "" : ":") + blamed.key,
                   .status = status,
@@ -36,7 +42,9 @@ void Rule::add(Status status, Blame blamed, Message message, Message next_step) 
                   .next_step = std::move(next_step),
                   .rule = std::string(id_),
                   .ranks = std::move(blamed.ranks),
-                  .pairs = sorted_unique(std::move(blamed.pairs))});
+                  .pairs = sorted_unique(std::move(blamed.pairs)),
+                  .hosts = std::move(blamed.hosts),
+                  .summary = std::string(summary_)});
 }
 
 bool Rule::is_silent() const {
@@ -62,6 +70,7 @@ void Findings::add(Finding finding) {
   first.gpus = sorted_unique(std::move(first.gpus));
   append(first.pairs, finding.pairs);
   first.pairs = sorted_unique(std::move(first.pairs));
+  for (const std::string& host : finding.hosts) add_once(first.hosts, host);
   if (finding.status > first.status) first.next_step = std::move(finding.next_step);
   first.status = std::max(first.status, finding.status);
 }

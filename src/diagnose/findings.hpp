@@ -19,6 +19,7 @@ struct Blame {
   std::vector<int> ranks;
   std::string source;  ///< Where it is not the collector's.
   std::vector<std::pair<int, int>> pairs;
+  std::vector<std::string> hosts;
 };
 
 Blame blame_gpu(int index);
@@ -34,6 +35,9 @@ class Rule {
  public:
   Rule(Findings& findings, std::string_view id) : findings_(&findings), id_(id) {}
 
+  /// The same rule, whose findings have this summary. It must outlive the result.
+  Rule for_many(std::string_view summary) const;
+
   void add(Status status, Blame blamed, Message message, Message next_step = {}) const;
   bool is_silent() const;
   /// These two blame nothing, and speak only if the rule is silent so far.
@@ -43,6 +47,7 @@ class Rule {
  private:
   Findings* findings_;
   std::string_view id_;
+  std::string_view summary_;
 };
 
 /// Collects the findings about one source, in the order in which they come.
@@ -51,7 +56,7 @@ class Findings {
   explicit Findings(std::string source = {}) : source_(std::move(source)) {}
 
   Rule rule(std::string_view id) { return {*this, id}; }
-  /// One that repeats an id joins the first, which gains its evidence and GPUs, and its status and
+  /// One that repeats an id joins the first, which gains its evidence and blame, and its status and
   /// next step if it is graver. An id does not name ranks, so findings that blame ranks never join.
   void add(Finding finding);
 

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "formats/load.hpp"
 #include "gputopo/error.hpp"
+#include "gputopo/network_check.hpp"
 #include "ops/fleet_sources.hpp"
 
 namespace gputopo {
@@ -109,6 +110,10 @@ void Inspection::judge_beside_node(const Measurement& result, const Topology& no
   }
 }
 
+void Inspection::add_network(const Network& network, const std::optional<Network>& older) {
+  append(of_networks_, older ? check_network(network, *older) : check_network(network));
+}
+
 Verdict Inspection::verdict(const std::vector<std::string>& waived) const {
   if (files_unread_ > 0 && files_read_ == 0 && nodes_ == 0) {
     if (files_unread_ == 1) throw InputError(first_error_);
@@ -119,6 +124,7 @@ Verdict Inspection::verdict(const std::vector<std::string>& waived) const {
   std::vector<Finding>& findings = verdict.findings;
   findings.insert(findings.end(), of_folder_results_.begin(), of_folder_results_.end());
   for (const Measurement& result : results_) judge(result, lone_node, findings);
+  append(findings, of_networks_);
   for (Finding& finding : findings) {
     if (options_.strict && finding.status == Status::warn) finding.status = Status::fail;
   }

@@ -23,6 +23,29 @@ void supply_nodes(Measurement& measurement, int nodes, Messages& warnings) {
   }
 }
 
+// Gives the readers' notes.
+Messages add_network(Inspection& inspection, const CheckRequest& request) {
+  if (request.older_network && !request.network)
+    throw InputError(say("an older network needs {} to compare with", Option::network));
+  if (!request.network) return {};
+  const Network network = open_network(*request.network);
+  Messages notes = network.cabling().notes;
+  std::optional<Network> older;
+  if (request.older_network) {
+    older = naming(Option::expect, [&] { return open_network(*request.older_network); });
+    for (const Message& note : older->cabling().notes)
+      notes.push_back(say("{}: {}", older->cabling().name, note));
+  }
+  inspection.add_network(network, older);
+  return notes;
+}
+
+bool is_all_unchecked(const std::vector<Finding>& findings) {
+  return std::ranges::all_of(findings, [](const Finding& each) {
+    return each.status == Status::unchecked && !each.waived;
+  });
+}
+
 }  // namespace
 
 Reported report(const ReportRequest& request) {
@@ -68,7 +91,8 @@ std::optional<ReportFormat> report_format_of(std::string_view path) {
 }
 
 Checked check(const CheckRequest& request) {
-  const bool live = request.add_live_nodes || (request.sources.empty() && request.measured.empty());
+  const bool live = request.add_live_nodes ||
+                    (request.sources.empty() && request.measured.empty() && !request.network);
   Inspection inspection(request.options);
   if (request.add_live_nodes) {
     request.add_live_nodes(inspection);
@@ -85,12 +109,18 @@ Checked check(const CheckRequest& request) {
     }
   }
   for (const ResultSource& result : request.measured) inspection.add_result(load_result(result));
-  Checked checked{inspection.verdict(request.waived)};
+  const Messages notes = add_network(inspection, request);
+  Checked checked{inspection.verdict(request.waived), notes};
   for (const std::string& id : checked.verdict.unmatched_waivers) {
     checked.warnings.push_back(say("{} {} matches no finding", Option::waive, in_quotes(id)));
   }
   if (live && checked.verdict.lacks_gpus)
     checked.refusal.emplace("no usable GPU on this machine; 'gputopo show' says why");
+  if (request.network && is_all_unchecked(checked.verdict.findings)) {
+    checked.refusal.emplace(
+        say("the network has no cables to compare; give {} the output of ibnetdiscover",
+            Option::network));
+  }
   return checked;
 }
 

@@ -8,6 +8,8 @@
 #include <map>
 #include <set>
 
+#include "base/hostlist.hpp"
+#include "base/message.hpp"
 #include "base/text.hpp"
 #include "render/results.hpp"
 
@@ -18,6 +20,8 @@ constexpr std::array statuses_by_concern{Status::fail, Status::warn, Status::unc
                                          Status::pass};
 constexpr std::size_t most_sources_named = 4;
 constexpr std::size_t most_fleet_entries = 12;
+constexpr std::size_t most_like_findings = 4;
+constexpr int most_parts_named = 16;
 
 enum class Sources { one, few, fleet };
 
@@ -111,6 +115,35 @@ std::string format_entries(const std::vector<SharedFinding>& by_id, std::string_
                         spelling({Option::all}));
   }
   return text;
+}
+
+Finding summary_of(const std::vector<const Finding*>& like) {
+  std::vector<std::string> parts;
+  for (const Finding* finding : like) parts.push_back(finding->part);
+  Finding summary = *like.front();
+  summary.id = summary.rule;
+  summary.message = say("{} {}: {}. For example, {}; {} lists them", like.size(), summary.summary,
+                        some_names(parts, most_parts_named), summary.message, Option::all);
+  return summary;
+}
+
+// Many findings with one summary become one, in the place of the first.
+std::vector<Finding> with_like_summarised(const std::vector<Finding>& findings) {
+  const auto key = [](const Finding& each) {
+    return std::tie(each.summary, each.rule, each.source, each.status, each.waived);
+  };
+  std::map<decltype(key(findings[0])), std::vector<const Finding*>> groups;
+  for (const Finding& finding : findings) groups[key(finding)].push_back(&finding);
+  std::vector<Finding> fewer;
+  for (const Finding& finding : findings) {
+    const auto& like = groups.at(key(finding));
+    if (finding.summary.empty() || like.size() <= most_like_findings) {
+      fewer.push_back(finding);
+    } else if (like.front() == &finding) {
+      fewer.push_back(summary_of(like));
+    }
+  }
+  return fewer;
 }
 
 std::string verdicts_by_source(const std::vector<Finding>& findings) {
@@ -223,10 +256,15 @@ std::string format_findings(const std::vector<Finding>& findings,
                         : groups.empty() && sources <= most_sources_named ? Sources::few
                                                                           : Sources::fleet;
   if (scope == Sources::few) text += verdicts_by_source(findings);
+  const bool summarise = !all && std::ranges::any_of(findings, [](const Finding& each) {
+    return !each.summary.empty();
+  });
+  const auto summarised = summarise ? with_like_summarised(findings) : std::vector<Finding>();
+  const std::vector<Finding>& shown = summarise ? summarised : findings;
   for (const Status status : statuses_by_concern) {
     if (status == Status::pass && !all) continue;
     const auto wanted = [&](const Finding& each) { return each.status == status && !each.waived; };
-    const auto entries = fold_findings(findings, wanted);
+    const auto entries = fold_findings(shown, wanted);
     if (status != Status::unchecked || scope == Sources::one || all) {
       text += format_entries(entries, heading_of(status), scope, all, spelling);
     } else {
@@ -234,7 +272,7 @@ std::string format_findings(const std::vector<Finding>& findings,
                                     : format_gaps_in_short(entries, "some or all", spelling);
     }
   }
-  const auto waived = fold_findings(findings, [](const Finding& each) { return each.waived; });
+  const auto waived = fold_findings(shown, [](const Finding& each) { return each.waived; });
   return text + format_entries(waived, "WAIVED", scope, all, spelling) +
          format_groups(groups, all, spelling);
 }
@@ -246,6 +284,7 @@ Json to_json(const std::vector<Finding>& findings) {
                              {"status", name_of(finding.status)},
                              {"source", finding.source},
                              {"gpus", finding.gpus},
+                             {"hosts", finding.hosts},
                              {"part", Json::text_or_null(finding.part)},
                              {"message", finding.message},
                              {"next_step", finding.next_step.empty() ? Json() : finding.next_step},
@@ -284,9 +323,14 @@ std::string prometheus_text(const std::vector<Finding>& findings) {
   // A scrape that repeats a set of labels is refused, so equal ones are counted.
   std::map<std::string, int> series;
   for (const Finding& finding : findings) {
-    ++series[fmt::format(R"(source="{}",id="{}",status="{}",gpus="{}",waived="{}")",
+    // To Prometheus an empty label is an absent one.
+    const std::string hosts =
+        finding.hosts.empty()
+            ? ""
+            : fmt::format(R"(hosts="{}",)", prometheus_label(join(finding.hosts, ",")));
+    ++series[fmt::format(R"(source="{}",id="{}",status="{}",gpus="{}",{}waived="{}")",
                          prometheus_label(finding.source), prometheus_label(finding.id),
-                         name_of(finding.status), comma_list(finding.gpus), finding.waived)];
+                         name_of(finding.status), comma_list(finding.gpus), hosts, finding.waived)];
   }
   text += gauge_heading("gputopo_check_finding", "Findings with these labels.");
   for (const auto& [labels, count] : series) {

@@ -4,6 +4,7 @@
 
 #include "gputopo/error.hpp"
 #include "gputopo/inspection.hpp"
+#include "gputopo/ops/network.hpp"
 #include "gputopo/ops/source.hpp"
 #include "gputopo/report.hpp"
 
@@ -37,12 +38,14 @@ struct CheckRequest {
   std::vector<std::string> waived;
   /// Adds live nodes. By default it adds this machine, if nothing else is given.
   std::function<void(Inspection&)> add_live_nodes;
+  std::optional<NetworkSource> network;        ///< Its cabling is checked.
+  std::optional<NetworkSource> older_network;  ///< What has changed since is listed.
 };
 
 struct Checked {
   Verdict verdict;
   Messages warnings;
-  /// It looked at the live machine, and found no GPU and no fault. That is no pass.
+  /// It found no fault, but the live machine has no GPU or the network no cables. That is no pass.
   std::optional<Unavailable> refusal;
 };
 

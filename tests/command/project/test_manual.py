@@ -14,6 +14,7 @@ import manual
 import open_mpi
 import pytest
 from amd_tables import BOTH as ROCM_SMI
+from fabrics import fat_tree
 from made_results import MIB, matrix, results
 from manual import PAGES, README, flags_in, name_of
 from mpi_command import built_with_open_mpi
@@ -61,6 +62,7 @@ def write_tools(folder):
         "nvidia-smi": f'[ "$*" != "topo -m" ] || cat {topo}',
         "rocm-smi": 'cat "$0.txt"',
         "nvbandwidth": "cat nvbandwidth.txt",
+        "ibnetdiscover": "cat last-week.txt",
         "app": 'test -n "$CUDA_VISIBLE_DEVICES"',
     }
     for name, body in scripts.items():
@@ -88,6 +90,7 @@ def write_users_files(folder, gputopo):
     for name, source in copies.items():
         shutil.copy(ROOT / source, folder / name)
     (folder / "nvbandwidth.txt").write_text(nvbandwidth_of_8_gpus())
+    fat_tree().save(folder / "last-week.txt")
     both_ways = matrix(bidirectional=True, bytes=64 * MIB)
     for name in ("node.json", "before.json", "after.json"):
         results(folder / name, matrix(), both_ways, matrix(name="latency", unit="us"))
