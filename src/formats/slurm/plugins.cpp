@@ -30,7 +30,8 @@ Hierarchy hierarchy_of(const std::vector<SlurmEntry>& entries, std::string_view 
     }
   };
   const auto add_name = [&](const SlurmEntry& entry) {
-    if (entry.name.empty()) throw InputError("its name is empty");
+    if (entry.name.empty() || has_any_of(entry.name, white_space))
+      throw InputError("its name must be one word");
     if (!positions.emplace(entry.name, made.add_switch(entry.name)).second)
       throw InputError("it is defined twice; keep one of them");
   };

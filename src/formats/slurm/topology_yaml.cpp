@@ -31,7 +31,9 @@ std::string without_prompts(std::string_view text) {
   const std::size_t start = start_of_topologies(text).value_or(0);
   std::string_view list = text.substr(start, text.find_last_not_of(white_space) + 1 - start);
   const std::size_t last = list.rfind('\n');
-  if (last != list.npos && !is_one_of(list[last + 1], " \t-")) list = list.substr(0, last);
+  if (last != list.npos && !is_one_of(list[last + 1], " \t-") &&
+      has_any_of(list.substr(last), "$#%>"))
+    list = list.substr(0, last);
   return std::string(std::ranges::count(text.substr(0, start), '\n'), '\n').append(list);
 }
 

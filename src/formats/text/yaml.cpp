@@ -8,6 +8,7 @@
 
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include "base/allowance.hpp"
 #include "base/collections.hpp"
