@@ -1,8 +1,10 @@
+#include "base/collections.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cluster_flags.hpp"
 #include "commands/commands.hpp"
 #include "console.hpp"
+#include "network_flags.hpp"
 #include "render/results.hpp"
 #include "source.hpp"
 
@@ -11,22 +13,53 @@ namespace {
 
 std::vector<std::string> export_format_list() {
   std::vector<std::string> names;
-  for (const ExportFormat& format : export_formats()) names.emplace_back(format.name);
+  for (const auto& formats : {export_formats(), network_export_formats()}) {
+    for (const ExportFormat& format : formats) add_once(names, std::string(format.name));
+  }
   return names;
 }
 
-int export_machine(const Arguments& arguments) {
-  const std::string path = arguments.text("--output", "-");
-  const std::string format =
-      arguments.has("--format") ? lower(arguments.text("--format")) : ops::export_format_of(path);
-  if (path.empty()) throw InputError("-o is empty; give a file");
+// GPUTOPO_NETWORK may be set for a whole site, so it counts only where no machine can be meant.
+bool exports_network(const Arguments& arguments) {
+  if (arguments.has("--network")) return true;
+  const auto is_asked = [&](const ExportFormat& format) {
+    return arguments.has("--format")
+               ? lower(arguments.text("--format")) == format.name
+               : lower(arguments.text("--output")).ends_with(format.extension);
+  };
+  return !arguments.has("--topology") && std::ranges::none_of(export_formats(), is_asked) &&
+         std::ranges::any_of(network_export_formats(), is_asked);
+}
+
+Exported exported_network(const Arguments& arguments, const std::string& format) {
+  refuse_flags_without(arguments,
+                       with_cluster_flags(with_graph_flags(
+                           {{"--topology"}, {"--gpu-model"}, {"--nic-speed"}, {"--host"}})),
+                       "exporting a machine");
+  const ops::NetworkSource source = network_of(arguments);
+  if (source.name.empty()) check_inputs(arguments, {source.fallback});
+  return ops::export_network({source, format});
+}
+
+Exported exported_machine(const Arguments& arguments, const std::string& format) {
+  refuse_flags_without(arguments, with_network_flags({}), "--network");
   if (format != "nccl-graph") {
     refuse_flags_without(arguments, with_cluster_flags(with_graph_flags({})),
                          "--format nccl-graph");
   }
   ops::ExportRequest request{cluster_request(arguments), format, {}, as_flag};
   if (arguments.has("--host")) request.host = arguments.text("--host");
-  const Exported exported = ops::export_machine(request);
+  return ops::export_machine(request);
+}
+
+int export_file(const Arguments& arguments) {
+  const std::string path = arguments.text("--output", "-");
+  const bool of_network = exports_network(arguments);
+  const std::string format = arguments.has("--format") ? lower(arguments.text("--format"))
+                             : of_network              ? ops::network_format_of(path)
+                                                       : ops::export_format_of(path);
+  if (path.empty()) throw InputError("-o is empty; give a file");
+  const Exported exported = (of_network ? exported_network : exported_machine)(arguments, format);
   const bool to_file = path != "-";
   if (to_file) write_file(path, exported.content);
   warn_all(exported.warnings);
@@ -45,15 +78,16 @@ int export_machine(const Arguments& arguments) {
 }  // namespace
 
 Command export_command() {
-  return {"export", "Write the machine for NCCL, Slurm or Graphviz, or as JSON or a diagram",
+  return {"export",
+          "Write a machine or a network for NCCL, Slurm or Kubernetes, or as JSON or a diagram",
           "gputopo export -t dgx1-v100 -o dgx1.svg",
-          with_source_flags(with_cluster_flags(with_graph_flags(
+          with_source_flags(with_cluster_flags(with_graph_flags(with_network_flags(
               {offering({"-f,--format", "FORMAT",
                          join(export_format_list(), ", ") + " (default: by the extension)"},
                         export_format_list()),
                {"-o,--output", "FILE", "The file to write (default: standard output)"},
-               {"--host", "HOST", "For nccl-topo, gres and nic-map, write only this host"}}))),
-          export_machine};
+               {"--host", "HOST", "For nccl-topo, gres and nic-map, write only this host"}})))),
+          export_file};
 }
 
 }  // namespace gputopo::app

@@ -7,8 +7,10 @@
 
 #include "gputopo/topology.hpp"
 
-/// Writes a machine in the formats that other programs read.
+/// Writes a machine or a network in the formats that other programs read.
 namespace gputopo {
+
+class Network;
 
 struct ExportFormat {
   std::string_view name;
@@ -34,5 +36,10 @@ std::vector<ExportFormat> export_formats();
 /// Unavailable where the format cannot hold the machine.
 Exported export_topology(const Topology& topology, std::string_view format,
                          const ExportOptions& options = {});
+
+std::vector<ExportFormat> network_export_formats();
+
+/// Throws InputError for an unknown format, or a network with no host that the format can name.
+Exported export_network(const Network& network, std::string_view format);
 
 }  // namespace gputopo

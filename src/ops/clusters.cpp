@@ -67,26 +67,6 @@ std::vector<Collective> parse_collectives(const std::vector<std::string>& lists)
   return collectives;
 }
 
-std::string export_format_of(const std::string& path) {
-  const std::string name = lower(path);
-  if (name.ends_with("graph.xml")) return "nccl-graph";
-  std::vector<std::string> endings, names;
-  for (const ExportFormat& format : export_formats()) {
-    if (name.ends_with(format.extension)) return std::string(format.name);
-    endings.emplace_back(format.extension);
-    names.emplace_back(format.name);
-  }
-  const Message mend = say("name a format with {}: {}", Option::format, join(names, ", "));
-  if (name.empty() || name == "-") throw InputError(mend);
-  if (name.ends_with(".png") || name.ends_with(".pdf")) {
-    throw InputError(
-        say("export draws only SVG; end {} in .svg, which rsvg-convert turns into PNG or PDF",
-            Option::path));
-  }
-  throw InputError(
-      say("{} does not end in one of {}; {}", Option::path, join(endings, ", "), mend));
-}
-
 Exported export_machine(const ExportRequest& request) {
   Messages warnings;
   Exported exported;

@@ -70,6 +70,10 @@ Network open_network(const NetworkSource& source) {
   return parse_network(text, "scontrol show topology", source.options);
 }
 
+Exported export_network(const NetworkExportRequest& request) {
+  return gputopo::export_network(open_network(request.network), request.format);
+}
+
 std::vector<std::string> hosts_in(const HostList& list) {
   const auto* text = std::get_if<std::string>(&list);
   const std::vector<std::string> all = !text            ? std::get<1>(list)

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "gputopo/export.hpp"
 #include "gputopo/host_choice.hpp"
 #include "gputopo/masks.hpp"
 
@@ -23,6 +24,16 @@ struct NetworkSource {
 
 /// Throws InputError if none is named, and Unavailable if scontrol does not answer.
 Network open_network(const NetworkSource& source);
+
+/// The format of network_export_formats that a file's name stands for.
+std::string network_format_of(const std::string& path);
+
+struct NetworkExportRequest {
+  NetworkSource network;
+  std::string format;
+};
+
+Exported export_network(const NetworkExportRequest& request);
 
 /// A Slurm hostlist or the path of a file with a host a line; or the names themselves.
 using HostList = std::variant<std::string, std::vector<std::string>>;

@@ -5,15 +5,18 @@
 #include <vector>
 
 #include "gputopo/export.hpp"
+#include "gputopo/network.hpp"
 #include "model/part_tree.hpp"
 
-/// Pictures of a machine.
+/// Pictures of a machine or a network.
 namespace gputopo {
 
 /// One <svg> element with no id, style sheet or outside reference, so that a page can hold several.
 std::string machine_svg(const Topology& topology);
 Exported write_svg(const Topology& topology, const ExportOptions& options);
 Exported write_dot(const Topology& topology, const ExportOptions& options);
+Exported write_network_svg(const Network& network);
+Exported write_network_dot(const Network& network);
 
 /// The lines of a part's box, not yet escaped. The first is its name.
 std::vector<std::string> part_caption(const Topology& topology, const PartTree& tree, PartId id);

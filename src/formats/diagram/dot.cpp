@@ -5,25 +5,12 @@
 #include "base/collections.hpp"
 #include "base/text.hpp"
 #include "formats/diagram/diagram.hpp"
+#include "formats/diagram/drawing.hpp"
 #include "model/labels.hpp"
 #include "model/part_tree.hpp"
 
 namespace gputopo {
 namespace {
-
-// Graphviz expands backslash codes and entities inside quotes.
-std::string dot_text(const std::vector<std::string>& lines) {
-  std::vector<std::string> escaped;
-  for (const auto& line : lines) {
-    std::string& text = escaped.emplace_back();
-    for (const char letter : printable(line.substr(0, 1000))) {
-      if (letter == '"' || letter == '\\') text += '\\';
-      text += letter;
-      if (letter == '&') text += "amp;";
-    }
-  }
-  return '"' + join(escaped, "\\n") + '"';
-}
 
 std::string dot_node(const Topology& topology, const PartTree& tree, PartId id) {
   return fmt::format("    p{} [label={}, fillcolor=\"{}\"];\n", id,
@@ -55,12 +42,8 @@ std::string dot_edge(const Topology& topology, const Link& link) {
 
 Exported write_dot(const Topology& topology, const ExportOptions& /*options*/) {
   const PartTree tree(topology);
-  std::string text = fmt::format(
-      "graph machine {{\n"
-      "  graph [label={}, labelloc=t, fontname=Helvetica, rankdir=LR];\n"
-      "  node [shape=box, style=\"rounded,filled\", fontname=Helvetica, fontsize=11];\n"
-      "  edge [fontname=Helvetica, fontsize=9];\n",
-      dot_text({topology.name(), "GB/s one way; ~ and dashes: assumed"}));
+  std::string text =
+      dot_opening("machine", {topology.name(), "GB/s one way; ~ and dashes: assumed"});
   const int hosts = count_of(topology.hosts());
   for (int host = 0; host < hosts; ++host) {
     text += hosts == 1 ? "  subgraph host {\n"

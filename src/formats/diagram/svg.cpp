@@ -9,57 +9,17 @@
 #include <set>
 
 #include "base/collections.hpp"
-#include "base/markup.hpp"
 #include "base/text.hpp"
+#include "formats/diagram/drawing.hpp"
 #include "formats/diagram/tracks.hpp"
 #include "model/labels.hpp"
 
 namespace gputopo {
 namespace {
 
-constexpr double page_margin = 20;
 constexpr double least_page_width = 720;
-constexpr double box_gap = 8;
 constexpr double level_height = 62;
 constexpr double track_gap = 17;
-constexpr double letter_width = 6;  // at the small size, in a wide font
-
-struct Box {
-  double x = 0, y = 0, width = 0, height = 0;
-
-  double middle() const { return x + width / 2; }
-  double right() const { return x + width; }
-  double bottom() const { return y + height; }
-};
-
-std::string cut_to_fit(const std::string& text, double width) {
-  const auto room = static_cast<std::size_t>(std::max(2.0, width / letter_width));
-  std::vector<std::size_t> starts;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if ((text[i] & 0xc0) != 0x80) starts.push_back(i);
-  }
-  return starts.size() <= room ? text : text.substr(0, starts[room - 1]) + "…";
-}
-
-std::string svg_text(double x, double y, std::string_view text, std::string_view style = "") {
-  return fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\"{}>{}</text>\n", x, y, style,
-                     escape_markup(text));
-}
-
-std::string svg_box(const Box& box, std::string_view fill, const std::vector<std::string>& lines) {
-  std::string svg = fmt::format(
-      "<g text-anchor=\"middle\"><title>{}</title><rect x=\"{:.1f}\" y=\"{:.1f}\" width=\"{:.1f}\" "
-      "height=\"{:.1f}\" rx=\"4\" fill=\"{}\" stroke=\"#555\"/>\n",
-      escape_markup(join(lines, ", ")), box.x, box.y, box.width, box.height, fill);
-  const int shown = std::min(count_of(lines), static_cast<int>(box.height / 13));
-  for (int i = 0; i < shown; ++i) {
-    const bool more = i == shown - 1 && shown < count_of(lines);
-    svg += svg_text(box.middle(), box.y + box.height / 2 + 13 * (i - (shown - 1) / 2.0) + 3.5,
-                    more ? "…" : cut_to_fit(lines[i], box.width - 4),
-                    i == 0 ? " font-weight=\"bold\"" : "");
-  }
-  return svg + "</g>\n";
-}
 
 std::string svg_line(const std::string& path, LinkKind kind, const Rate& peak) {
   return fmt::format("<path d=\"{}\" fill=\"none\" stroke=\"{}\" stroke-width=\"{:.2f}\"{}/>\n",
@@ -299,15 +259,7 @@ class DiagramPage {
   std::string svg() const {
     const std::string& description = topology_.description().description;
     const std::string title = topology_.name() + (description.empty() ? "" : ": " + description);
-    return fmt::format(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0:.0f}\" height=\"{1:.0f}\" "
-        "viewBox=\"0 0 {0:.0f} {1:.0f}\" role=\"img\" font-family=\"Helvetica, Arial, sans-serif\" "
-        "font-size=\"10\" fill=\"#1a1a1a\">\n<title>{2}</title>\n"
-        "<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n{3}{4}</svg>\n",
-        width_ + 2 * page_margin, y_ + page_margin, escape_markup(title),
-        svg_text(page_margin, 28, cut_to_fit(title, width_ / 1.4),
-                 R"( font-size="14" font-weight="bold")"),
-        body_);
+    return svg_page(title, width_, y_, body_);
   }
 
  private:

@@ -13,5 +13,6 @@ inline constexpr std::string_view tier_label = "fabric.topograph.run/tier-";
 /// What `kubectl get nodes -o json` prints.
 bool looks_like_node_list(std::string_view text);
 Cabling read_node_list(std::string_view text);
+Exported write_node_labels(const Network& network);
 
 }  // namespace gputopo
