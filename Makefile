@@ -32,7 +32,7 @@ $(if $(findstring PYTHON=ON,$(2)),@scripts/python-env "$(BUILD)" >/dev/null)
     "environment is active ('conda deactivate' leaves it)." >&2; exit 1; }
 endef
 
-.PHONY: all demo test test-sanitized test-cluster fuzz bench dist wheel lint format clean
+.PHONY: all demo test test-sanitized test-cluster test-kubernetes fuzz bench dist wheel lint format clean
 .NOTPARALLEL:
 
 all:
@@ -78,6 +78,12 @@ test-cluster:
 	@scripts/fetch-openmpi "$(BUILD)"
 	@scripts/fetch-ray "$(BUILD)"
 	tests/cluster/run "$(BUILD)"
+
+test-kubernetes:
+	$(call configure,test cluster)
+	$(COMPILE) --target gputopo_command
+	@scripts/fetch-kubernetes "$(BUILD)"
+	tests/kubernetes/run "$(BUILD)"
 
 bench:
 	$(call configure,bench,-DGPUTOPO_BENCHMARKS=ON $(WITH_PYTHON))

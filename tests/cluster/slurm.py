@@ -56,22 +56,26 @@ class Slurm(contextlib.ExitStack):
 
     def start(self):
         self.write_settings()
+        self.start_controller()
+        for node in ("n1", "n2"):
+            self.spawn("slurmd", "-D", "-N", node)
+        self.wait_until_idle()
+
+    def start_controller(self):
+        (self.folder / "state").mkdir()
+        (self.folder / "munge.key").touch(0o600)
+        (self.folder / "munge.key").write_bytes(os.urandom(128))
         files = [f"--{kind}-file={self.folder}/munge.{kind}" for kind in ("key", "pid", "seed")]
         # Without --force, munged refuses a socket in a folder that other users cannot enter.
         self.spawn("munged", "-F", "--force", f"--socket={self.folder}/munge.socket", *files)
         wait_until((self.folder / "munge.socket").exists, "munged")
         self.spawn("slurmctld", "-D")
-        for node in ("n1", "n2"):
-            self.spawn("slurmd", "-D", "-N", node)
-        self.wait_until_idle()
 
     def write_settings(self):
-        (self.folder / "munge.key").touch(0o600)
-        (self.folder / "munge.key").write_bytes(os.urandom(128))
         (self.folder / "slurm.conf").write_text(
             SETTINGS.format(folder=self.folder, gpus=GPUS_A_NODE, **self.choices)
         )
-        for name in ("state", "n1", "n2"):
+        for name in ("n1", "n2"):
             (self.folder / name).mkdir()
         for index in range(GPUS_A_NODE):  # twins of /dev/null
             os.mknod(self.folder / f"gpu{index}", stat.S_IFCHR | 0o600, os.makedev(1, 3))
