@@ -28,10 +28,9 @@ def write_tree(file: Path, hosts: int, leaf_size: int, fanouts: tuple[int, ...])
     return file
 
 
-def choose(file: Path, hosts: int, target: float) -> None:
-    shapes = [(32, (16,)), (32, (16, 8)), (36, ()), (2, (64, 8))]
+def choose(file: Path, hosts: int, target: float, leaf_size: int, *shapes: tuple[int, ...]) -> None:
     runs = []
-    for leaf_size, fanouts in shapes:
+    for fanouts in shapes:
         write_tree(file, hosts, leaf_size, fanouts)
         for count in (1, 16, hosts // 50, hosts // 7, hosts // 2 + 1, hosts * 9 // 10, hosts):
             words = GPUTOPO, "nodes", "--json", "--network", file, "-n", count
@@ -41,8 +40,9 @@ def choose(file: Path, hosts: int, target: float) -> None:
     seconds, megabytes = (max(run[column] for run in runs) for column in (0, 1))
     unproven = sum(not run[2] for run in runs)
     print(
-        f"{len(runs)} choices from {hosts:,} hosts, {unproven} unproven: at most "
-        f"{seconds * 1e3:.0f} ms and {megabytes:.0f} MB; target {target * 1e3:.0f} ms and 300 MB "
+        f"{len(runs)} choices from {hosts:,} hosts, up to {leaf_size} a leaf, "
+        f"{unproven} unproven: at most {seconds * 1e3:.0f} ms and {megabytes:.0f} MB; "
+        f"target {target * 1e3:.0f} ms and 300 MB "
         f"{verdict(seconds < target and megabytes < 300 and not unproven)}"
     )
 
@@ -55,5 +55,6 @@ def main() -> None:
         met = verdict(cost.seconds < 0.1)
         print(f"Selene read and checked: {cost.seconds * 1e3:.0f} ms; target 100 ms {met}")
     with tempfile.TemporaryDirectory() as folder:
-        choose(Path(folder) / "topology.conf", 5_000, 0.05)
-        choose(Path(folder) / "topology.conf", 100_000, 1)
+        for hosts, target in (5_000, 0.05), (100_000, 1):
+            choose(Path(folder) / "topology.conf", hosts, target, 32, (), (16,), (16, 8))
+            choose(Path(folder) / "topology.conf", hosts, target, 2, (64, 8))

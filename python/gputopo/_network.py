@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _core, _values
-from ._errors import InputError, answer
+from ._errors import InputError, answer, warn_all
 from ._values import Path
 
 if TYPE_CHECKING:
@@ -45,6 +45,18 @@ class Network:
 
     def __str__(self) -> str:
         return self._text
+
+    def export(self, format: str | None = None, path: Path | None = None) -> str:
+        """The network as `slurm-tree`, `slurm-block`, `slurm-yaml`, `k8s-labels`, `dot` or `svg`.
+
+        With `path` the text is also written there, and its ending can stand for `format`.
+        """
+        format = format.lower() if format else _core.network_format_of(os.fsdecode(path or ""))
+        content, warnings = _core.export_network(self._source, format)
+        if path is not None:
+            _values.write(path, content)
+        warn_all(warnings)
+        return content
 
     def to_pandas(self) -> pandas.DataFrame:
         """A row for each host."""

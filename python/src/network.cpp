@@ -70,6 +70,12 @@ std::string network_json(const ops::NetworkSource& source) {
   return to_json(network).add("text", to_text(network, as_argument)).dump();
 }
 
+std::pair<std::string, Messages> export_network_text(const ops::NetworkSource& source,
+                                                     const std::string& format) {
+  const Exported exported = ops::export_network({source, format});
+  return {exported.content, exported.warnings};
+}
+
 // The environment is read while the GIL keeps other threads from changing it.
 std::string nodes_json(const ops::NetworkSource& source, const std::optional<ops::HostList>& among,
                        const std::optional<ops::HostList>& exclude, std::optional<int> count,
@@ -94,6 +100,8 @@ void bind_network(nb::module_& core) {
   });
   core.def("open_network", long_call(opened));
   core.def("network_json", long_call(network_json));
+  core.def("network_format_of", ops::network_format_of);
+  core.def("export_network", long_call(export_network_text));
   core.def("nodes", nodes_json);
 }
 

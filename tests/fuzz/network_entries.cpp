@@ -2,6 +2,8 @@
 #include "base/hostlist.hpp"
 #include "base/text.hpp"
 #include "formats/infiniband/infiniband.hpp"
+#include "gputopo/export.hpp"
+#include "gputopo/network_check.hpp"
 #include "promises.hpp"
 #include "render/network.hpp"
 
@@ -34,8 +36,13 @@ void read_network(std::string_view input) {
     const HostChoice choice = choose_hosts(network, {.count = count, .segment = segment});
     require(count_of(sorted_unique(choice.hosts)) == count, "a choice has so many hosts");
   };
+  const auto export_all = [&] {
+    for (const ExportFormat& format : network_export_formats())
+      attempt([&] { export_network(network, format.name); });
+  };
   use_one(input, {[&] { to_text(network, as_argument); }, [&] { to_json(network).dump(); },
-                  [&] { choose(3, 1); }, [&] { choose(4, 2); }});
+                  [&] { check_network(network, network); }, export_all, [&] { choose(3, 1); },
+                  [&] { choose(4, 2); }});
 }
 
 void read_host_names(std::string_view input) {

@@ -32,3 +32,9 @@ def test_nodes_speaks_in_pythons_words():
         gputopo.nodes(FABRIC, 4, segment=3)
     with pytest.raises(gputopo.Unavailable):
         gputopo.nodes(FABRIC, 13)
+
+
+def test_an_exported_tree_gives_the_same_choice(tmp_path):
+    with pytest.warns(gputopo.GputopoWarning):
+        gputopo.load_network(FABRIC).export(path=tmp_path / "topology.conf")
+    assert gputopo.nodes(tmp_path / "topology.conf", 7) == gputopo.nodes(FABRIC, 7)
