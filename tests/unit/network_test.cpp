@@ -139,12 +139,12 @@ TEST(Hosts, AnyLimitOfStepsKeepsTheFewestDomainsOrSaysThatItStopped) {
 }
 
 // Three pods of three groups of six hosts, with a leaf for each group and rail.
-struct RailFabric {
+struct PodFabric {
   static constexpr int pods = 3, groups = 3, hosts = 6;
   Cabling cabling{.physical = true};
   std::vector<int> leaves, spines, cores;
 
-  explicit RailFabric(int rails) {
+  explicit PodFabric(int rails) {
     const CableRate hdr{"4xHDR", 25};
     for (int core = 0; core < 2; ++core) cores.push_back(add_switch(cabling));
     for (int group = 0; group < pods * groups; ++group) {
@@ -189,7 +189,7 @@ struct RailFabric {
 TEST(Network, TiersFollowTheWiringDespiteClutterAndAFault) {
   for_random_cases(1, 4, [](std::uint32_t seed, int rails) {
     std::mt19937 random(seed);
-    RailFabric fabric(rails);
+    PodFabric fabric(rails);
     auto& ports = fabric.cabling.ports;
     const auto port = ports.begin() + static_cast<int>(random() % ports.size());
     const auto fault = random() % 4;
@@ -203,13 +203,13 @@ TEST(Network, TiersFollowTheWiringDespiteClutterAndAFault) {
     ASSERT_EQ(network.tiers().size(), 2);
     EXPECT_EQ(network.rails(), rails);
     for (int host = 0; host < count_of(fabric.cabling.hosts); ++host) {
-      const bool computes = host < RailFabric::pods * RailFabric::groups * RailFabric::hosts;
+      const bool computes = host < PodFabric::pods * PodFabric::groups * PodFabric::hosts;
       EXPECT_EQ(network.cabling().hosts[host].role,
                 computes ? HostRole::compute : HostRole::service);
       EXPECT_EQ(network.domain_of(host),
-                computes ? std::optional(host / RailFabric::hosts) : std::nullopt);
+                computes ? std::optional(host / PodFabric::hosts) : std::nullopt);
       if (!computes) continue;
-      EXPECT_EQ(network.domain_of(host, 1), host / RailFabric::hosts / RailFabric::groups);
+      EXPECT_EQ(network.domain_of(host, 1), host / PodFabric::hosts / PodFabric::groups);
     }
     for (int leaf = 0; leaf < count_of(fabric.leaves); ++leaf)
       EXPECT_EQ(network.rail_of(fabric.leaves[leaf]), leaf % rails);
@@ -217,7 +217,7 @@ TEST(Network, TiersFollowTheWiringDespiteClutterAndAFault) {
 }
 
 TEST(Network, OversubscriptionIsWhatEntersATierOverWhatLeavesIt) {
-  RailFabric fabric(2);
+  PodFabric fabric(2);
   const int empty = add_switch(fabric.cabling);
   fabric.cabling.cables.push_back({empty, fabric.spines[0]});
   const Network network(fabric.cabling);
@@ -228,7 +228,7 @@ TEST(Network, OversubscriptionIsWhatEntersATierOverWhatLeavesIt) {
 }
 
 TEST(Network, AComputeHostOnASpineLeavesTheTiersAlone) {
-  RailFabric fabric(1);
+  PodFabric fabric(1);
   fabric.add_host("gpu99", fabric.spines[3]);
   const Network network(fabric.cabling);
   ASSERT_EQ(network.tiers().size(), 2);
