@@ -33,7 +33,7 @@ Command nodes_command() {
   return {
       "nodes",
       "Choose the hosts that are nearest to each other, and print them in the order for ranks",
-      "gputopo nodes --network topology.conf -n 16",
+      "echo 'SwitchName=leaf Nodes=gpu[1-8]' | gputopo nodes --network - -n 4",
       with_network_flags({{"-n,--count", "K", "Hosts to choose (default: order them all)"},
                           {"--among", "HOSTS",
                            "A hostlist or a file of the hosts to choose from (default: the Slurm "

@@ -74,7 +74,12 @@ Blame Survey::blame_port(int port) const {
   Blame blamed = blame_host(*cabling.ports[port].host);
   if (device.empty()) return blamed;
   blamed.key += ":" + as_key(device);
-  blamed.name += " " + device;
+  // `HCA-1` is mlx5_0 only on a Mellanox card, so people get the source's own word.
+  const HostPort& each = cabling.ports[port];
+  blamed.name +=
+      " " + (each.device.empty()
+                 ? device
+                 : each.device + (each.number > 1 ? fmt::format("/{}", each.number) : ""));
   return blamed;
 }
 
