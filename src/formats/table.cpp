@@ -1,5 +1,6 @@
 #include "formats/table.hpp"
 
+#include "base/collections.hpp"
 #include "base/text.hpp"
 #include "formats/amd_smi/amd_smi.hpp"
 #include "formats/capture/capture_file.hpp"
@@ -17,15 +18,10 @@
 #include "formats/slurm/slurm.hpp"
 
 namespace gputopo {
+namespace {
 
-// Earlier rows win, both for a text and for the extension of a file to write.
-const std::vector<Format>& formats() {
-  static const std::vector<Format> all{
-      {.name = "a gputopo capture", .matches = looks_like_capture, .capture = parse_capture},
-      {.name = "a gputopo measurement",
-       .matches = looks_like_measurement,
-       .machine = read_measured_machine,
-       .measurement = read_measurement_json},
+std::vector<Format> network_rows() {
+  return {
       {.name = "ibnetdiscover", .matches = looks_like_ibnetdiscover, .fabric = read_ibnetdiscover},
       {.name = "ibnetdiscover -p",
        .matches = looks_like_ibnetdiscover_ports,
@@ -47,6 +43,16 @@ const std::vector<Format>& formats() {
        .network = read_node_list,
        .exported = {"k8s-labels", "labels.json", "Labels of nodes, for kubectl apply"},
        .write_network = write_node_labels},
+  };
+}
+
+std::vector<Format> node_rows() {
+  return {
+      {.name = "a gputopo capture", .matches = looks_like_capture, .capture = parse_capture},
+      {.name = "a gputopo measurement",
+       .matches = looks_like_measurement,
+       .machine = read_measured_machine,
+       .measurement = read_measurement_json},
       {.name = "amd-smi topology --json",
        .matches = looks_like_amd_smi_json,
        .layout = Layout::pasted,
@@ -109,6 +115,17 @@ const std::vector<Format>& formats() {
        .write = write_svg,
        .write_network = write_network_svg},
   };
+}
+
+}  // namespace
+
+// Earlier rows win, both for a text and for the extension of a file to write.
+const std::vector<Format>& formats() {
+  static const std::vector<Format> all = [] {
+    std::vector<Format> rows = network_rows();
+    append(rows, node_rows());
+    return rows;
+  }();
   return all;
 }
 

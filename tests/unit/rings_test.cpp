@@ -24,7 +24,7 @@ TEST(Rings, AreValidAndCarryWhatTheySay) {
     const RingSet found = best_rings(topology, topology.gpu_indices());
     const auto listed = all_rings(topology, topology.gpu_indices());
     for (Ring ring : found.rings) {
-      std::ranges::rotate(ring.gpus, std::ranges::min_element(ring.gpus));
+      std::rotate(ring.gpus.begin(), std::ranges::min_element(ring.gpus), ring.gpus.end());
       EXPECT_TRUE(has(listed, ring.gpus));
     }
     EXPECT_LE(found.rings.size(), 32);

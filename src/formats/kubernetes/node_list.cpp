@@ -32,7 +32,7 @@ Json kubectl_document(std::string_view text) {
 }
 
 std::vector<JsonField> nodes_in(const JsonField& document) {
-  const std::vector<JsonField> nodes =
+  std::vector<JsonField> nodes =
       document["items"] ? document["items"].items() : std::vector{document};
   check_limit(count_of(nodes), limits::network_hosts, "hosts in a network");
   for (const JsonField& node : nodes) {

@@ -326,9 +326,9 @@ class NcclChannels {
 Channels rccl_channels(const ClusterRings& planned, const Node& node) {
   constexpr double widest_channel = 25;
   const std::vector<Ring>& rings = planned.by_kind[node.kind()];
-  const double copies =
-      std::min<double>(std::ceil(*planned.peak / widest_channel / count_of(rings) / rounding),
-                       max_rings / count_of(rings));
+  const int most_copies = max_rings / count_of(rings);
+  const double copies = std::min<double>(
+      std::ceil(*planned.peak / widest_channel / count_of(rings) / rounding), most_copies);
   const auto graph = [&](std::vector<Ring> channels, int pattern) {
     const Demand demand = node.demand(channels, pattern);
     const double peak = std::min(*planned.peak, demand.peak.value_or(*planned.peak));
