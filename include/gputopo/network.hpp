@@ -66,7 +66,8 @@ struct Cabling {
   std::vector<Cable> cables;
   /// Ports and cables are real ones. Else they only say what is below what, as a scheduler does.
   bool physical = false;
-  bool open_top = false;  ///< Switches that the source does not list join its highest ones.
+  bool open_top = false;     ///< Switches that the source does not list join its highest ones.
+  bool roles_known = false;  ///< Else a name such as `login1` marks a service host.
   Messages notes;
 
   int unnamed_ports() const;

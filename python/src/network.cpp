@@ -47,6 +47,7 @@ ops::NetworkSource source_from(const SourceState& state) {
   Cabling cabling{.name = name,
                   .physical = physical,
                   .open_top = open_top,
+                  .roles_known = true,
                   .notes = {notes.begin(), notes.end()}};
   for (const auto& [host, role] : hosts)
     cabling.hosts.push_back({host, static_cast<HostRole>(role)});

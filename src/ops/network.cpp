@@ -112,6 +112,7 @@ HostChoice choose_nodes(const NodesRequest& request) {
   const Network network = job && !request.network.is_named()
                               ? network_of_job(*asked.among, warnings)
                               : open_network(request.network);
+  append(warnings, network.cabling().notes);
   HostChoice choice = choose_hosts(network, asked);
   choice.warnings.insert(choice.warnings.begin(), warnings.begin(), warnings.end());
   return choice;

@@ -227,6 +227,42 @@ TEST(Network, OversubscriptionIsWhatEntersATierOverWhatLeavesIt) {
   EXPECT_FALSE(Network(fabric.cabling).tiers()[0][0].oversubscription());
 }
 
+TEST(Network, HostsThatSwapOneOfTwoCablesStayInTheirDomains) {
+  PodFabric fabric(2);
+  auto& ports = fabric.cabling.ports;
+  std::swap(ports[PodFabric::hosts + 1].leaf, ports[3 * PodFabric::hosts + 2].leaf);
+  const Network network(fabric.cabling);
+  for (int host = 0; host < count_of(fabric.cabling.hosts); ++host)
+    EXPECT_EQ(network.domain_of(host), host / PodFabric::hosts);
+}
+
+TEST(Network, HostsWithMorePortsNeitherDisplaceTheRestNorJoinTheirLeaves) {
+  PodFabric fabric(1);
+  for (int extra = 0; extra < 16; ++extra) {
+    fabric.add_host("blob" + std::to_string(extra), fabric.leaves[extra % 8]);
+    for (const int device : {1, 2, 3})
+      fabric.plug(count_of(fabric.cabling.hosts) - 1, fabric.leaves[(extra + device) % 9], device);
+  }
+  const Network network(fabric.cabling);
+  EXPECT_EQ(network.usual_ports(), 1);
+  EXPECT_EQ(network.narrowest().size(), 9);
+  EXPECT_EQ(network.cabling().hosts[0].role, HostRole::compute);
+}
+
+TEST(Network, NamesTellRolesWhereTheSourceDoesNot) {
+  const auto roles = [](const Names& names, bool known) {
+    Cabling cabling{.roles_known = known};
+    for (const std::string& name : names) cabling.hosts.push_back({name});
+    const Network network(cabling);
+    std::string initials;
+    for (const NetworkHost& host : network.cabling().hosts) initials += name_of(host.role)[0];
+    return initials;
+  };
+  EXPECT_EQ(roles({"oss1", "oss2", "oss3", "gpu-login", "gpu1"}, false), "ssssc");
+  EXPECT_EQ(roles({"r-ufm1", "r-ufm2", "boss1"}, false), "ccc");
+  EXPECT_EQ(roles({"master-pool-1", "n1", "n2"}, true), "ccc");
+}
+
 TEST(Network, AComputeHostOnASpineLeavesTheTiersAlone) {
   PodFabric fabric(1);
   fabric.add_host("gpu99", fabric.spines[3]);

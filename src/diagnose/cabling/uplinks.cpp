@@ -23,6 +23,15 @@ LeafKind kind_of_leaf(const Survey& survey, int leaf) {
   return {winner_of(hosts), winner_of(rates)};
 }
 
+// Where a leaf has cables to spines, one to another leaf is no uplink.
+int uplinks_of_leaf(const Survey& survey, int leaf) {
+  const auto upward = std::ranges::count_if(survey.cables_on[leaf], [&](int position) {
+    const Cable& cable = survey.cabling.cables[position];
+    return survey.network.level_of(cable.a == leaf ? cable.b : cable.a) > 1;
+  });
+  return upward > 0 ? static_cast<int>(upward) : count_of(survey.cables_on[leaf]);
+}
+
 // In a worn fabric most leaves lack a cable, so a third of them are enough to show the design.
 int designed_uplinks(const Tally<int>& counts) {
   int designed = winner_of(counts);
@@ -43,15 +52,15 @@ void check_leaf_uplinks(const Survey& survey, Findings& findings) {
   for (int leaf = 0; leaf < count_of(survey.cables_on); ++leaf) {
     if (survey.network.level_of(leaf) != 1 || !survey.cabling.switches[leaf].listed) continue;
     leaves.emplace_back(leaf, kind_of_leaf(survey, leaf));
-    ++by_kind[leaves.back().second][count_of(survey.cables_on[leaf])];
-    ++all[count_of(survey.cables_on[leaf])];
+    ++by_kind[leaves.back().second][uplinks_of_leaf(survey, leaf)];
+    ++all[uplinks_of_leaf(survey, leaf)];
   }
   if (leaves.size() < 2) return rule.else_unchecked("there are no two leaves to compare");
   std::ranges::sort(leaves, natural_less, [&](const auto& leaf) -> std::string_view {
     return survey.switch_name(leaf.first);
   });
   for (const auto& [leaf, kind] : leaves) {
-    const int uplinks = count_of(survey.cables_on[leaf]);
+    const int uplinks = uplinks_of_leaf(survey, leaf);
     const bool has_like = uplinks > 0 && total_of(by_kind[kind]) > 1;
     const int usual = designed_uplinks(has_like ? by_kind[kind] : all);
     // A leaf of its own kind needs no more uplinks than it has hosts.

@@ -122,6 +122,7 @@ Cabling read_node_list(std::string_view text) {
 
   Hierarchy made;
   made.cabling.open_top = true;
+  made.cabling.roles_known = any_has_gpus;
   LabelSwitches switches(made);
   const std::vector<LabelPath> paths = label_paths(labels, made.cabling.notes);
   for (int node = 0; node < count_of(nodes); ++node) {

@@ -11,8 +11,8 @@ struct Grouping {
   std::map<int, int> owner;  ///< By switch: the group with the most cables to it.
 };
 
-/// Groups the members that share switches. Each lists a switch once for each cable to it. A few
-/// stray or missing cables change no group.
-Grouping group_by_switches(const std::vector<std::vector<int>>& members);
+/// Groups the members that share switches. Each lists a switch once for each cable to it, and they
+/// are in order of name. A group stands apart while at most `strays` of its cables lead to others.
+Grouping group_by_switches(const std::vector<std::vector<int>>& members, double strays);
 
 }  // namespace gputopo

@@ -58,7 +58,10 @@ void index_hosts(Network::Data& data) {
       if (one.device == other.device) return one.number < other.number;
       return natural_less(plain_device_name(one.device), plain_device_name(other.device));
     });
+    data.in_name_order.push_back(host);
   }
+  std::ranges::stable_sort(data.in_name_order, natural_less,
+                           [&](int host) -> std::string_view { return cabling.hosts[host].name; });
 }
 
 void index_switches(Network::Data& data) {

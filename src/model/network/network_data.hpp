@@ -13,6 +13,7 @@ struct Network::Data {
   std::vector<std::vector<int>> switch_cables;  ///< Without those from a switch to itself.
   std::unordered_map<std::string_view, int> by_name;
   std::unordered_map<std::string, int> by_short_name;
+  std::vector<int> in_name_order;  ///< The hosts.
   std::vector<int> level;
   std::vector<int> island;  ///< By switch: equal where cables join them.
 

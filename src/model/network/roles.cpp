@@ -1,6 +1,5 @@
 // Tells compute hosts from those for management and storage, and finds the rails that they are on.
 
-#include <array>
 #include <set>
 
 #include "base/collections.hpp"
@@ -12,39 +11,68 @@
 namespace gputopo {
 namespace {
 
-bool is_named_for_service(std::string_view name) {
-  constexpr std::array<std::string_view, 22> words{
-      "admin", "beegfs", "ddn",     "frontend", "gluster", "gpfs",      "head", "headnode",
-      "login", "lustre", "master",  "mds",      "mgmt",    "mgs",       "nfs",  "nsd",
-      "oss",   "stor",   "storage", "ufm",      "weka",    "management"};
+using Words = std::vector<std::string_view>;
+
+// Empty if the name has none of them as a word of its own.
+std::string_view word_of(std::string_view name, const Words& words) {
   const std::string plain = short_host_name(name);
-  return std::ranges::any_of(split_words(plain, "0123456789-_"),
-                             [&](std::string_view word) { return has(words, word); });
+  for (const std::string_view word : split_words(plain, "0123456789-_")) {
+    if (const auto found = std::ranges::find(words, word); found != words.end()) return *found;
+  }
+  return {};
 }
 
-// Where most hosts have such a word, it names the site and not a role.
+std::string_view service_word(std::string_view name) {
+  static const Words words = split_words(
+      "admin beegfs ceph ddn dtn frontend gluster gpfs head headnode io login lustre management "
+      "master mds mgmt mgs nas nfs nsd oss stor storage ufm vast weka");
+  return word_of(name, words);
+}
+
+bool is_named_for_gpus(std::string_view name) {
+  static const Words marks = split_words("gpu dgx hgx v100 a100 h100 h200 b200 b300 mi250 mi300");
+  const std::string plain = short_host_name(name);
+  return std::ranges::any_of(marks, [&](std::string_view mark) { return contains(plain, mark); });
+}
+
+bool is_named_for_compute(std::string_view name) {
+  static const Words words = split_words("cn compute cpu nid node worker");
+  return is_named_for_gpus(name) || !word_of(name, words).empty();
+}
+
+// A word that most hosts have names the site, unless other hosts are named for computing.
 void mark_by_names(std::vector<NetworkHost>& hosts) {
-  std::vector<NetworkHost*> named;
-  for (NetworkHost& host : hosts) {
-    if (is_named_for_service(host.name)) named.push_back(&host);
+  std::map<std::string_view, std::vector<NetworkHost*>> by_word;
+  for (NetworkHost& host : hosts) by_word[service_word(host.name)].push_back(&host);
+  const bool others_compute =
+      std::ranges::any_of(by_word[""], is_named_for_compute, &NetworkHost::name);
+  by_word.erase("");
+  for (const auto& [word, named] : by_word) {
+    if (2 * named.size() > hosts.size() && !others_compute) continue;
+    for (NetworkHost* host : named) host->role = HostRole::service;
   }
-  if (2 * named.size() >= hosts.size()) return;
-  for (NetworkHost* host : named) host->role = HostRole::service;
+}
+
+// Storage may have more ports in all than the hosts that it serves, so a telling name counts more.
+std::optional<int> usual_port_count(const Network::Data& data) {
+  std::map<int, int> votes;
+  for (int host = 0; host < count_of(data.host_ports); ++host) {
+    const int ports = count_of(data.host_ports[host]);
+    if (!data.shapes_tiers(host) || ports == 0) continue;
+    votes[ports] += ports * (is_named_for_compute(data.cabling.hosts[host].name) ? 4 : 1);
+  }
+  return votes.empty() ? std::nullopt : std::optional(winner_of(votes));
 }
 
 // A host with half the usual ports or fewer may have lost the rest, if it is named like the others.
 void mark_by_ports(Network::Data& data) {
   std::vector<NetworkHost>& hosts = data.cabling.hosts;
-  const auto ports = [&](int host) { return count_of(data.host_ports[host]); };
-  std::map<int, int> ports_by_count;
-  for (int host = 0; host < count_of(hosts); ++host) {
-    if (data.shapes_tiers(host) && ports(host) > 0) ports_by_count[ports(host)] += ports(host);
-  }
-  if (ports_by_count.empty()) return;
-  const int usual = data.usual_ports.emplace(winner_of(ports_by_count));
+  data.usual_ports = usual_port_count(data);
   std::set<std::string> families;
   for (int host = 0; host < count_of(hosts); ++host) {
-    if (2 * ports(host) > usual) families.insert(host_family(hosts[host].name));
+    if (2 * count_of(data.host_ports[host]) > data.usual_ports ||
+        is_named_for_gpus(hosts[host].name))
+      families.insert(host_family(hosts[host].name));
   }
   for (NetworkHost& host : hosts) {
     if (!families.contains(host_family(host.name))) host.role = HostRole::service;
@@ -78,7 +106,7 @@ void find_slots(Network::Data& data) {
 }  // namespace
 
 void find_roles(Network::Data& data) {
-  mark_by_names(data.cabling.hosts);
+  if (!data.cabling.roles_known) mark_by_names(data.cabling.hosts);
   if (data.cabling.physical) mark_by_ports(data);
 }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
 #include <set>
 
 #include "base/allowance.hpp"
@@ -14,19 +13,39 @@
 namespace gputopo {
 namespace {
 
-void add_narrowest(Network::Data& data) {
-  const Cabling& cabling = data.cabling;
-  std::vector<int> hosts;
+// A domain has few cables to its leaves, so one stray weighs much. Higher up, a chassis' line cards
+// give loose clusters that must not pass for a tier.
+constexpr double strays_of_hosts = 1.0 / 3, strays_of_domains = 1.0 / 8;
+
+// A host with more ports than usual, such as one for storage, must not join the others' leaves.
+std::vector<std::vector<int>> leaves_of_hosts(const Network::Data& data,
+                                              const std::vector<int>& hosts) {
+  const auto is_larger = [&](int host) {
+    return data.usual_ports && count_of(data.host_ports[host]) > data.usual_ports;
+  };
+  std::vector<bool> has_usual(data.level.size());
+  for (const HostPort& port : data.cabling.ports) {
+    if (port.host && data.shapes_tiers(*port.host) && !is_larger(*port.host))
+      has_usual[port.leaf] = true;
+  }
   std::vector<std::vector<int>> leaves;
-  for (int host = 0; host < count_of(cabling.hosts); ++host) {
-    if (!data.shapes_tiers(host) || data.host_ports[host].empty()) continue;
-    hosts.push_back(host);
+  for (const int host : hosts) {
     std::vector<int> all;
-    for (const int port : data.host_ports[host]) all.push_back(cabling.ports[port].leaf);
-    const auto proper = those_that(all, [&](int leaf) { return data.level[leaf] == 1; });
+    for (const int port : data.host_ports[host]) all.push_back(data.cabling.ports[port].leaf);
+    auto proper = those_that(all, [&](int leaf) { return data.level[leaf] == 1; });
+    const auto shared = std::ranges::find_if(proper, [&](int leaf) { return has_usual[leaf]; });
+    if (is_larger(host) && shared != proper.end()) proper = {*shared};
     leaves.push_back(proper.empty() ? all : proper);
   }
-  const Grouping grouping = group_by_switches(leaves);
+  return leaves;
+}
+
+void add_narrowest(Network::Data& data) {
+  const Cabling& cabling = data.cabling;
+  const auto hosts = those_that(data.in_name_order, [&](int host) {
+    return data.shapes_tiers(host) && !data.host_ports[host].empty();
+  });
+  const Grouping grouping = group_by_switches(leaves_of_hosts(data, hosts), strays_of_hosts);
   Tier& tier = data.tiers.emplace_back(grouping.groups);
   for (int member = 0; member < count_of(hosts); ++member)
     tier[grouping.group[member]].hosts.push_back(hosts[member]);
@@ -81,7 +100,7 @@ void add_wider(Network::Data& data) {
   for (int level = 2; level <= highest && reached.size() > 1; ++level) {
     std::vector<std::vector<int>> above;
     for (const auto& switches : reached) above.push_back(switches_above(data, switches, level));
-    const Grouping grouping = group_by_switches(above);
+    const Grouping grouping = group_by_switches(above, strays_of_domains);
     std::vector<std::vector<int>> wider(grouping.groups), own(grouping.groups);
     for (const auto& [position, group] : grouping.owner) {
       wider[group].push_back(position);
@@ -100,12 +119,8 @@ void add_wider(Network::Data& data) {
 
 // From the widest tier down, so that a parent is in its place before its children.
 void sort_domains(Network::Data& data) {
-  const auto& hosts = data.cabling.hosts;
-  std::vector<int> order(hosts.size()), rank(hosts.size()), moved;
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, natural_less,
-                           [&](int host) -> std::string_view { return hosts[host].name; });
-  for (int place = 0; place < count_of(order); ++place) rank[order[place]] = place;
+  std::vector<int> rank(data.in_name_order.size()), moved;
+  for (int place = 0; place < count_of(rank); ++place) rank[data.in_name_order[place]] = place;
   for (auto tier = data.tiers.rbegin(); tier != data.tiers.rend(); ++tier) {
     std::vector<std::tuple<std::optional<int>, int, int>> keys;
     for (Domain& domain : *tier) {

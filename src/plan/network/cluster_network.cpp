@@ -56,9 +56,20 @@ Topology with_limits(const Topology& topology, const NicLimits& limits) {
   return Topology(std::move(machine));
 }
 
+// By switch: whether it has no uplink, in a job that would need one.
+std::vector<bool> cut_off_leaves(const Network& network, const std::vector<int>& hosts) {
+  std::set<std::optional<int>> domains;
+  for (const int host : hosts) domains.insert(network.domain_of(host));
+  domains.erase(std::nullopt);
+  std::vector<bool> cut_off(network.cabling().switches.size(), domains.size() > 1);
+  for (const Cable& cable : network.cabling().cables) cut_off[cable.a] = cut_off[cable.b] = false;
+  return cut_off;
+}
+
 class NodeCabler {
  public:
-  explicit NodeCabler(ClusterNetwork::Data& data) : data_(data), network_(data.network) {}
+  NodeCabler(ClusterNetwork::Data& data, const std::vector<int>& hosts)
+      : data_(data), network_(data.network), cut_off_(cut_off_leaves(network_, hosts)) {}
 
   void add(const NodeKind& kind, std::span<const int> hosts) {
     const std::vector<int> places = places_of(kind);
@@ -132,6 +143,7 @@ class NodeCabler {
     for (int at = 0; at < count_of(ports); ++at) {
       if (nics[at] < 0) continue;
       const HostPort& port = network_.cabling().ports[ports[at]];
+      if (cut_off_[port.leaf]) continue;
       const auto& own = topology.nics()[nics[at]].peak;
       data_.leaves.back()[nics[at]] = port.leaf;
       limits[nics[at]] =
@@ -145,6 +157,7 @@ class NodeCabler {
 
   ClusterNetwork::Data& data_;
   const Network& network_;
+  std::vector<bool> cut_off_;
   std::vector<NodeKind> kinds_;
   std::vector<std::string> unplaced_, short_of_ports_, slowed_, with_spare_ports_;
 };
@@ -185,7 +198,7 @@ ClusterNetwork::ClusterNetwork(const Cluster& cluster, const Network& network,
   }
   const std::vector<int> found = find_job_hosts(network, hosts);
   const auto data = std::make_shared<Data>(Data{network, cluster, switch_blocks(network)});
-  NodeCabler cabler(*data);
+  NodeCabler cabler(*data, found);
   std::span<const int> left = found;
   for (const NodeKind& kind : cluster.kinds()) {
     const int count = kind.nodes * hosts_per_node(kind);
