@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "discover/scontrol.hpp"
 #include "formats/text/source_file.hpp"
+#include "launch/launchers.hpp"
 
 namespace gputopo::ops {
 namespace {
@@ -52,9 +53,7 @@ Network network_of_job(const std::vector<std::string>& hosts, Messages& warnings
 }  // namespace
 
 std::string default_network() {
-  const Environment environment = current_environment();
-  const auto found = environment.find("GPUTOPO_NETWORK");
-  return found == environment.end() ? "" : found->second;
+  return std::string(variable_text(current_environment(), "GPUTOPO_NETWORK"));
 }
 
 Network open_network(const NetworkSource& source) {

@@ -104,6 +104,14 @@ def corpus():
 
 
 @pytest.fixture(scope="session")
+def clusters(corpus):
+    folder = corpus.parent / "cluster-corpus"
+    if not folder.is_dir():
+        pytest.skip("no corpus of clusters beside the corpus")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def nvml(tmp_path_factory):
     """`nvml(machine)` gives the environment in which the stand-in for NVML serves that machine."""
 

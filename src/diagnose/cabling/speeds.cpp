@@ -4,12 +4,12 @@
 #include "base/hostlist.hpp"
 #include "base/text.hpp"
 #include "diagnose/cabling/survey.hpp"
+#include "model/failing_share.hpp"
 #include "model/network/votes.hpp"
 
 namespace gputopo::diagnose {
 namespace {
 
-constexpr double failing_share = 0.6;
 constexpr const char* reseat_cable =
     "reseat or replace the cable, and read its ports' error counters";
 

@@ -280,13 +280,6 @@ def test_what_is_moved_replaced_or_renamed_is_not_gone(check):
     )
 
 
-@pytest.fixture
-def real(corpus):
-    if not (corpus.parent / "cluster-corpus").is_dir():
-        pytest.skip("the corpus has no clusters")
-    return corpus.parent / "cluster-corpus"
-
-
 @pytest.mark.parametrize(
     ("name", "hosts", "counts"),
     [
@@ -297,19 +290,19 @@ def real(corpus):
         ("ibnetdiscover/janus-qdr.txt", set(), {"port-speed": 0}),
     ],
 )
-def test_real_faults_are_named(gputopo, real, name, hosts, counts):
-    found = findings_of(gputopo, real / name)
+def test_real_faults_are_named(gputopo, clusters, name, hosts, counts):
+    found = findings_of(gputopo, clusters / name)
     assert {host for _, *blamed in found.values() for host in blamed} == hosts
     assert {rule: sum(key.startswith(rule) for key in found) for rule in counts} == counts
-    assert gputopo("check", "--network", real / name, status=(0, 1)).stdout.count("\n") < 20
+    assert gputopo("check", "--network", clusters / name, status=(0, 1)).stdout.count("\n") < 20
 
 
-def test_real_fabrics_with_no_known_fault_do_not_fail(gputopo, real):
-    expected = json.loads((real / "expected.json").read_text())
+def test_real_fabrics_with_no_known_fault_do_not_fail(gputopo, clusters):
+    expected = json.loads((clusters / "expected.json").read_text())
     sound = [name for name in expected if "ibnetdiscover" in name and "fault" not in expected[name]]
     assert len(sound) > 5
     for name in sound:
-        gputopo("check", "--network", real / name, status=(0, 3))
-        gputopo("check", "--network", real / name, "--expect", real / name)
-    psmn = real / "ibnetdiscover" / "psmn-x5"
+        gputopo("check", "--network", clusters / name, status=(0, 3))
+        gputopo("check", "--network", clusters / name, "--expect", clusters / name)
+    psmn = clusters / "ibnetdiscover" / "psmn-x5"
     gputopo("check", "--network", f"{psmn}-qdr-unnamed.txt", "--names", f"{psmn}.map")

@@ -2,17 +2,7 @@
 
 import json
 
-import pytest
-
 TOOLS = "nccl-tests nvbandwidth osu p2pBandwidthLatencyTest rocm-bandwidth-test transferbench"
-
-
-@pytest.fixture(scope="module")
-def clusters(corpus):
-    folder = corpus.parent / "cluster-corpus"
-    if not folder.is_dir():
-        pytest.skip("no corpus of clusters beside the corpus")
-    return folder
 
 
 def records(folder):

@@ -81,10 +81,7 @@ def test_the_page_gives_the_models_time_and_the_published_one_is_in_its_range(gp
     assert found["seconds_low"] < float(row["Published"]) / 1e6 < found["seconds_high"]
 
 
-def test_the_page_gives_the_errors_on_real_sweeps(gputopo, corpus):
-    clusters = corpus.parent / "cluster-corpus"
-    if not clusters.is_dir():
-        pytest.skip("no corpus of clusters beside the corpus")
+def test_the_page_gives_the_errors_on_real_sweeps(gputopo, clusters):
     errors = [[], [], []]
     for name, record in json.loads((clusters / "expected.json").read_text()).items():
         if not name.startswith("nccl-sweeps/"):

@@ -97,13 +97,6 @@ def test_the_sites_network_never_hides_a_machine(gputopo, fixtures):
     assert "GPUTOPO_NETWORK" in gputopo("show", env=named | {"GPUTOPO_NETWORK": "/absent"}).stderr
 
 
-@pytest.fixture
-def clusters(corpus):
-    if not (corpus.parent / "cluster-corpus").is_dir():
-        pytest.skip("no corpus of clusters beside the corpus")
-    return corpus.parent / "cluster-corpus"
-
-
 def test_real_fabrics_match_their_records(gputopo, clusters):
     records = json.loads((clusters / "expected.json").read_text())
     fabrics = {name: each for name, each in records.items() if name.startswith("ibnetdiscover")}
