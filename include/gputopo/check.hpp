@@ -65,6 +65,7 @@ std::vector<Finding> check_against(const NodeEvidence& node, const Topology& exp
 struct MeasuredCheck {
   std::optional<Topology> topology;  ///< By default the measurement's own, if it has one.
   std::optional<int> nodes;          ///< Of a collective's run, where its file does not say.
+  bool compare_runs = true;          ///< False leaves its runs to check_hosts, beside others'.
 };
 
 /// Judges each figure against its route and its like, and blames the fewest parts.

@@ -18,6 +18,7 @@ inline constexpr int nics = 8192;
 inline constexpr int links = 1 << 20;  ///< Pairs of parts that links join. Also of observations.
 inline constexpr int network_hosts = 1 << 18;  ///< Also of switches, and of names in one hostlist.
 inline constexpr int network_tiers = 16;
+inline constexpr int paired_hosts = 2048;   ///< Of which every pair is listed.
 inline constexpr int multi_hop_gpus = 128;  ///< Devices in an xGMI fabric that is no full mesh.
 inline constexpr int route_hops = 1 << 21;  ///< On the shortest paths of all flows of a plan.
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -83,6 +84,27 @@ struct Totals {
   std::vector<std::optional<double>> values;  ///< Beside `gpus`: GB/s, summed over the peers.
 };
 
+/// A host in a run.
+struct HostEnd {
+  std::string host;
+  /// The one NIC or GPU that it used: `mlx5_2`, `0000:9d:00`. Empty for several, or if unknown.
+  std::string device;
+
+  auto operator<=>(const HostEnd&) const = default;
+};
+
+/// One figure of one test on named hosts: a pair, a single host or a group.
+struct HostRun {
+  std::string test;           ///< All that runs must share to be compared, other than `bytes`.
+  std::vector<HostEnd> ends;  ///< A host each.
+  bool one_way = false;       ///< The data went from the first end to the second.
+  std::optional<std::int64_t> bytes;  ///< Of its largest messages.
+  Unit unit = Unit::gbps;
+  Outcome outcome = Outcome::measured;
+  std::optional<double> value;  ///< Only a measured run has one.
+  std::string source;           ///< Its result's name. host_runs fills it in.
+};
+
 enum class TroubleKind {
   wrong_data,  ///< The tool stopped at wrong data, and does not say whose.
   run_failed,  ///< It did not finish.
@@ -110,6 +132,7 @@ struct Measurement {
   std::vector<std::string> notes;
   std::vector<Totals> totals;
   std::vector<Trouble> troubles;  ///< The text of each is among the notes too.
+  std::vector<HostRun> runs;      ///< Each sweep on known hosts is among these too.
 
   /// Adds both the trouble and its note.
   void add_trouble(TroubleKind kind, std::string_view detail,
@@ -128,6 +151,9 @@ Measurement parse_measurement(std::string_view content, const std::string& name 
 
 /// Our own versioned format, which load_measurement reads back whole.
 std::string measurement_text(const Measurement& measurement, Spelling spelling = as_argument);
+
+/// Its runs, and one for each figure of an MPI test's matrices that lies between two hosts.
+std::vector<HostRun> host_runs(const Measurement& measurement);
 
 /// What a topology says of one cell.
 struct CellPeak {

@@ -12,6 +12,7 @@ namespace gputopo {
 /// Something that a caller can give. Each is a flag of the command, and an argument in Python.
 enum class Option {
   add,
+  after,
   all,
   all_cores,
   among,

@@ -7,13 +7,14 @@
 namespace gputopo {
 
 std::string_view name_of(Option option) {
-  return std::array{"add",       "all",        "all_cores", "among",     "k",       "cpus",
-                    "exclude",   "expect",     "format",    "gpu_model", "gpus",    "gpus_per_rank",
-                    "graph",     "groups",     "hip",       "host",      "hosts",   "kind",
-                    "layout",    "local_rank", "measured",  "names",     "nets",    "network",
-                    "nic_speed", "nodes",      "only",      "path",      "pattern", "ranks",
-                    "require",   "segment",    "share",     "surplus",   "timeout", "topology",
-                    "uuids",     "view",       "visible",   "wait",      "waive",   "without"}
+  return std::array{"add",           "after",     "all",        "all_cores", "among",     "k",
+                    "cpus",          "exclude",   "expect",     "format",    "gpu_model", "gpus",
+                    "gpus_per_rank", "graph",     "groups",     "hip",       "host",      "hosts",
+                    "kind",          "layout",    "local_rank", "measured",  "names",     "nets",
+                    "network",       "nic_speed", "nodes",      "only",      "path",      "pattern",
+                    "ranks",         "require",   "segment",    "share",     "surplus",   "timeout",
+                    "topology",      "uuids",     "view",       "visible",   "wait",      "waive",
+                    "without"}
       .at(static_cast<int>(option));
 }
 
