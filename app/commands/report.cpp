@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "commands/commands.hpp"
 #include "console.hpp"
-#include "gputopo/ops/results.hpp"
+#include "gputopo/ops/report.hpp"
 #include "source.hpp"
 
 namespace gputopo::app {
