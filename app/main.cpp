@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
                               catalog_command(),
                               select_command(),
                               nodes_command(),
+                              pairs_command(),
                               run_command(),
                               bind_command(),
                               route_command(),

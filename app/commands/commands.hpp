@@ -9,6 +9,7 @@ Command show_command();
 Command catalog_command();
 Command select_command();
 Command nodes_command();
+Command pairs_command();
 Command run_command();
 Command bind_command();
 Command route_command();

@@ -52,4 +52,8 @@ struct HostVerdict {
 HostVerdict check_hosts(std::vector<HostRun> runs,
                         const std::optional<Network>& network = std::nullopt);
 
+/// Adds the verdict's findings to those that check_measurement gave for the same results. A sweep
+/// that has been held against its like is then no longer listed as unchecked.
+void add_host_findings(const HostVerdict& verdict, std::vector<Finding>& findings);
+
 }  // namespace gputopo

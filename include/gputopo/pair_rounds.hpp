@@ -34,17 +34,24 @@ PairPlan plan_all_pairs(const std::vector<std::string>& hosts,
 struct Doubt {
   HostEnd end;
   std::optional<int> leaving;  ///< The run must load the uplinks of its domain in this tier.
+  bool receives = false;       ///< It was slow only as the receiver.
+};
+
+struct Meeting {
+  std::string a;
+  std::string b;
+  bool went_well = true;
 };
 
 /// What earlier runs have shown.
 struct Retest {
   std::vector<Doubt> doubts;
-  std::vector<HostEnd> sound;                            ///< Ends that can be partners.
-  std::vector<std::pair<std::string, std::string>> met;  ///< Hosts that have run together.
-  std::vector<std::pair<HostEnd, HostEnd>> again;        ///< Pairs to run once more as they were.
+  std::vector<HostEnd> sound;  ///< Ends that can be partners.
+  std::vector<Meeting> met;
+  std::vector<std::pair<HostEnd, HostEnd>> again;  ///< Pairs to run once more as they were.
 };
 
-/// Gives each doubt a sound partner that it has not met, in as few rounds as it finds.
+/// Gives each doubt a sound partner, a new one if it can, in at most four rounds.
 PairPlan plan_retest(const Retest& retest, const std::optional<Network>& network = std::nullopt);
 
 }  // namespace gputopo

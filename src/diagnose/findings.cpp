@@ -20,6 +20,12 @@ Blame blame_pair(std::string_view noun, int a, int b) {
   return {fmt::format("{}{}-{}", noun, a, b), fmt::format("{} {}-{}", noun, a, b), {a, b}};
 }
 
+std::string as_key(std::string name) {
+  std::ranges::replace_if(
+      name, [](char letter) { return is_one_of(letter, " \t#,;:"); }, '_');
+  return name;
+}
+
 std::string key_list(const std::vector<int>& numbers) {
   std::string key = range_list(numbers);
   std::ranges::replace(key, ',', '+');

@@ -25,6 +25,8 @@ struct Blame {
 Blame blame_gpu(int index);
 /// `noun` is `link` or `pair`.
 Blame blame_pair(std::string_view noun, int a, int b);
+/// An id must survive a shell, and a file of waivers in which `#` starts a comment.
+std::string as_key(std::string name);
 /// `0-3+6`, since commas part the ids in a list.
 std::string key_list(const std::vector<int>& numbers);
 

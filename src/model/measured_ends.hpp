@@ -21,6 +21,9 @@ bool stands_for_gpu(const End& end, EndKind kind);
 
 bool on_different_hosts(const End& a, const End& b);
 
+/// Whether host_runs takes its figures between hosts, which no route inside a node bounds.
+bool is_judged_as_runs(const MeasuredMatrix& matrix);
+
 /// The hosts of a result that holds matrices of several, each of which lies on one. Else empty.
 std::vector<std::string> separate_hosts(const Measurement& measurement);
 

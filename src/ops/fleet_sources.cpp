@@ -51,4 +51,9 @@ std::vector<std::string> sources_in_folder(const std::string& folder) {
   return sources;
 }
 
+void require_plain_file(const std::string& source) {
+  std::error_code absent;
+  if (fs::is_other(source, absent)) throw InputError(source + ": not a plain file");
+}
+
 }  // namespace gputopo

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "formats/load.hpp"
+#include "formats/results/host_runs.hpp"
 #include "gputopo/discover.hpp"
 #include "gputopo/gpu_models.hpp"
 #include "gputopo/job.hpp"
 #include "gputopo/measured_topology.hpp"
 #include "launch/launchers.hpp"
+#include "ops/fleet_sources.hpp"
 
 namespace gputopo::ops {
 namespace {
@@ -74,6 +76,31 @@ Topology load(const Source& source, Messages& warnings) {
 Measurement load_result(const ResultSource& source) {
   const std::string* path = std::get_if<std::string>(&source);
   return path ? load_measurement(*path) : std::get<Measurement>(source);
+}
+
+std::vector<Measurement> load_results(const ResultSource& source, Messages& warnings) {
+  const std::string* path = std::get_if<std::string>(&source);
+  if (!path || !is_fleet_folder(*path)) return {load_result(source)};
+  std::vector<Measurement> results;
+  Messages errors;
+  const std::vector<std::string> files = sources_in_folder(*path);
+  for (const std::string& file : files) {
+    try {
+      require_plain_file(file);
+      results.push_back(load_measurement(file));
+    } catch (const InputError& error) {
+      errors.push_back(error.message());
+      if (auto run = run_of_unreadable(file)) results.push_back({.name = file, .runs = {*run}});
+    }
+  }
+  if (files.empty()) throw InputError(*path + ": the folder is empty; save the results in it");
+  if (errors.size() == files.size())
+    throw InputError(say("no file of {} can be read; {}", *path, errors.front()));
+  if (!errors.empty()) {
+    warnings.push_back(say("{} of {} cannot be read, such as {}",
+                           counted(std::ssize(errors), "file"), *path, errors.front()));
+  }
+  return results;
 }
 
 Topology load_gpus(const Source& source, Messages& warnings) {

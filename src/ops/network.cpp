@@ -10,6 +10,7 @@
 #include "discover/scontrol.hpp"
 #include "formats/text/source_file.hpp"
 #include "launch/launchers.hpp"
+#include "ops/job_network.hpp"
 
 namespace gputopo::ops {
 namespace {
@@ -38,13 +39,7 @@ bool is_path(const std::string& text) {
          type == std::filesystem::file_type::regular;
 }
 
-// A job must start even where Slurm knows no switches.
-Network network_of_job(const std::vector<std::string>& hosts, Messages& warnings) {
-  try {
-    return open_network({.name = "slurm"});
-  } catch (const Unavailable& error) {
-    warnings.push_back(error.message());
-  }
+Network network_without_switches(const std::vector<std::string>& hosts) {
   Cabling bare;
   for (const std::string& host : hosts) bare.hosts.push_back({host});
   return Network(std::move(bare));
@@ -95,23 +90,45 @@ std::optional<std::string> hosts_of_slurm_job(const Environment& environment) {
   return std::nullopt;
 }
 
-HostChoice choose_nodes(const NodesRequest& request) {
-  HostRequest asked{.count = request.count, .segment = request.segment};
-  const auto job = hosts_of_slurm_job(request.environment);
-  if (request.among) {
-    asked.among = naming(Option::among, [&] { return hosts_in(*request.among); });
-  } else if (job) {
-    asked.among = naming("SLURM_JOB_NODELIST", [&] { return hosts_in(expand_hostlist(*job)); });
+std::optional<std::vector<std::string>> hosts_to_choose_from(const std::optional<HostList>& among,
+                                                             const Environment& environment) {
+  std::optional<std::vector<std::string>> hosts;
+  if (among) {
+    hosts = naming(Option::among, [&] { return hosts_in(*among); });
+  } else if (const auto job = hosts_of_slurm_job(environment)) {
+    hosts = naming("SLURM_JOB_NODELIST", [&] { return hosts_in(expand_hostlist(*job)); });
   }
+  if (hosts && hosts->empty()) throw Unavailable(say("{} names no host", Option::among));
+  return hosts;
+}
+
+// A job must start even where Slurm knows no switches.
+std::optional<Network> network_if_any(const NetworkSource& source, const Environment& environment,
+                                      Messages& warnings) {
+  if (!source.is_named() && !hosts_of_slurm_job(environment)) return std::nullopt;
+  try {
+    Network network = open_network(source.is_named() ? source : NetworkSource{.name = "slurm"});
+    append(warnings, network.cabling().notes);
+    return network;
+  } catch (const Unavailable& error) {
+    if (source.is_named()) throw;
+    warnings.push_back(error.message());
+    return std::nullopt;
+  }
+}
+
+HostChoice choose_nodes(const NodesRequest& request) {
+  HostRequest asked{.among = hosts_to_choose_from(request.among, request.environment),
+                    .count = request.count,
+                    .segment = request.segment};
   if (request.exclude)
     asked.exclude = naming(Option::exclude, [&] { return hosts_in(*request.exclude); });
-  if (asked.among && asked.among->empty())
-    throw Unavailable(say("{} names no host", Option::among));
   Messages warnings;
-  const Network network = job && !request.network.is_named()
-                              ? network_of_job(*asked.among, warnings)
+  const auto known = network_if_any(request.network, request.environment, warnings);
+  const Network network = known ? *known
+                          : asked.among && hosts_of_slurm_job(request.environment)
+                              ? network_without_switches(*asked.among)
                               : open_network(request.network);
-  append(warnings, network.cabling().notes);
   HostChoice choice = choose_hosts(network, asked);
   choice.warnings.insert(choice.warnings.begin(), warnings.begin(), warnings.end());
   return choice;

@@ -7,16 +7,6 @@
 #include "model/network/host_names.hpp"
 
 namespace gputopo::diagnose {
-namespace {
-
-// An id must survive a shell, and a file of waivers in which `#` starts a comment.
-std::string as_key(std::string name) {
-  std::ranges::replace_if(
-      name, [](char letter) { return is_one_of(letter, " \t#,;:"); }, '_');
-  return name;
-}
-
-}  // namespace
 
 Survey::Survey(const Network& surveyed)
     : network(surveyed),

@@ -6,6 +6,7 @@
 
 #include "base/collections.hpp"
 #include "base/text.hpp"
+#include "gputopo/host_check.hpp"
 #include "model/measured_ends.hpp"
 
 namespace gputopo {
@@ -89,8 +90,8 @@ std::vector<Finding> check_measurement(const Measurement& measurement,
   const auto hosts = separate_hosts(measurement);
   std::vector<Finding> all = diagnose::check_each_host(measurement, hosts, topology);
   // A result with no figures at all is unchecked, and this says why.
-  const bool says_why =
-      !measurement.series.empty() || measurement.has_trouble(TroubleKind::run_failed);
+  const bool says_why = !measurement.series.empty() || !measurement.runs.empty() ||
+                        measurement.has_trouble(TroubleKind::run_failed);
   if (hosts.empty() && (!measurement.matrices.empty() || !says_why)) {
     diagnose::check_pairs(measurement, topology, findings);
   }
@@ -98,6 +99,7 @@ std::vector<Finding> check_measurement(const Measurement& measurement,
   check_totals(measurement.totals, findings.rule("measured-total"));
   diagnose::check_troubles(measurement, findings);
   append(all, std::move(findings).take());
+  if (options.compare_runs) add_host_findings(check_hosts(host_runs(measurement)), all);
   return all;
 }
 

@@ -81,6 +81,7 @@ void add_samples(const MeasuredMatrix& matrix, const Topology* topology,
           tells_the_path(sample, peaks[row][column].route, gpus.rows[row], gpus.columns[column])) {
         sample.path = std::move(peaks[row][column]);
       }
+      if (sample.across_hosts && !sample.path && is_judged_as_runs(matrix)) sample.speed = 0;
       samples.push_back(std::move(sample));
     }
   }

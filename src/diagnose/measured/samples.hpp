@@ -1,11 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "diagnose/findings.hpp"
+#include "diagnose/blame.hpp"
 #include "model/failing_share.hpp"
 
 /// The stages of judging matrices: cells become samples, samples get verdicts, parts get the blame.
@@ -82,12 +83,6 @@ void check_slow_throughout(const SampleGroup& samples, Rule rule);
 
 /// Finds pairs whose copies with peer access are far slower than those staged through the host.
 void check_peer_against_staged(const std::vector<Sample>& samples, Rule rule);
-
-enum class SuspectKind { slot, fabric_port, link, uplink, socket, pair, cut, endpoint, node };
-
-struct Suspect : Blame {
-  SuspectKind kind = SuspectKind::node;
-};
 
 struct Culprit {
   Suspect part;

@@ -150,13 +150,18 @@ std::optional<PairPath> pair_path_of(const Series& series, const Topology& topol
   return inside && inside->gbps < network->gbps ? inside : network;
 }
 
-SweepVerdict judge_pair_sweep(const Series& series, const Topology* topology) {
+SweepVerdict judge_pair_sweep(const Series& series, const Topology* topology, bool is_mpi) {
   const auto sizes = largest_sweep_sizes(series, large_pair_bytes);
-  if (sizes.empty()) return sweep_too_small(series, large_pair_bytes, "run it with -m 4194304");
+  if (sizes.empty())
+    return sweep_too_small(series, large_pair_bytes,
+                           is_mpi ? "run it with -m 4194304" : "run it with -a");
   const auto rate_at = [&](std::size_t i) { return series.values[i].value_or(0); };
   const std::size_t at = typical_sweep_size(sizes, rate_at);
   const std::string evidence = sweep_evidence(series, at);
-  const std::string mend = "see that MPI uses the fast network, not TCP, and is GPU-aware";
+  const std::string mend =
+      is_mpi
+          ? "see that MPI uses the fast network, not TCP, and is GPU-aware"
+          : "check the rates of both ports and their slots, and that the memory is near each NIC";
   const bool slow_anywhere = rate_at(at) <= failing_share * shared_memory_gbps;
   const auto path = topology ? pair_path_of(series, *topology) : std::nullopt;
   if (!path) {
@@ -186,8 +191,9 @@ SweepVerdict judge_sweep(const Measurement& result, const Series& series,
   if (series.unit != Unit::gbps) {
     return {Status::unchecked, series.name + " is a latency, of which a topology says nothing", ""};
   }
-  return series.collective.empty() ? judge_pair_sweep(series, topology)
-                                   : judge_collective_sweep(result, series, topology);
+  return series.collective.empty()
+             ? judge_pair_sweep(series, topology, !result.tool.starts_with("ib_"))
+             : judge_collective_sweep(result, series, topology);
 }
 
 // `all-reduce, 8 ranks` gives `all-reduce-8-ranks`.

@@ -59,21 +59,29 @@ std::vector<JsonField> items_beside(const JsonField& field, std::size_t count,
   return items;
 }
 
+std::pair<Outcome, std::optional<double>> stored_outcome(const JsonField& field, Unit unit) {
+  const Outcome outcome =
+      field["outcome"] ? field["outcome"].choice(Outcome::wrong_bytes) : Outcome::measured;
+  const std::optional<double> value = stored_figure(field["value"], unit);
+  if (value.has_value() != (outcome == Outcome::measured)) {
+    field.fail(value ? "has a value though it was not measured; remove one of the two"
+                     : "has no value; give one, or an outcome that says why not");
+  }
+  return {outcome, value};
+}
+
 Cell stored_cell(const JsonField& field, Unit unit) {
   if (!field) return {};
   static const std::vector<std::string_view> keys{"outcome", "value",       "lowest",
                                                   "highest", "peer_access", "detail"};
   field.allow_only(keys);
-  Cell cell{field["outcome"] ? field["outcome"].choice(Outcome::wrong_bytes) : Outcome::measured,
-            stored_figure(field["value"], unit),
+  const auto [outcome, value] = stored_outcome(field, unit);
+  Cell cell{outcome,
+            value,
             stored_figure(field["lowest"], unit),
             stored_figure(field["highest"], unit),
             stored_flag(field["peer_access"]),
             field["detail"].text_or_empty()};
-  if (cell.value.has_value() != (cell.outcome == Outcome::measured)) {
-    field.fail(cell.value ? "has a value though it was not measured; remove one of the two"
-                          : "has no value; give one, or an outcome that says why not");
-  }
   if (cell.value &&
       (cell.lowest.value_or(0) > *cell.value || cell.highest.value_or(*cell.value) < *cell.value)) {
     field.fail("has a value outside its lowest and highest; mend or remove those");
@@ -159,6 +167,22 @@ Totals stored_totals(const JsonField& field) {
   return totals;
 }
 
+HostRun stored_run(const JsonField& field) {
+  field.allow_only({"test", "ends", "one_way", "bytes", "unit", "outcome", "value"});
+  HostRun run{.test = field["test"].text_or_empty(),
+              .one_way = field["one_way"].flag(),
+              .unit = stored_unit(field["unit"])};
+  for (const JsonField& end : field["ends"].items()) {
+    end.allow_only({"host", "device"});
+    if (end["host"].text().empty()) end["host"].fail("is empty; give the host's name");
+    run.ends.push_back({end["host"].text(), end["device"].text_or_empty()});
+  }
+  if (run.ends.empty()) field["ends"].fail("must hold at least one host");
+  if (field["bytes"]) run.bytes = stored_whole(field["bytes"], 0, largest_message);
+  std::tie(run.outcome, run.value) = stored_outcome(field, run.unit);
+  return run;
+}
+
 }  // namespace
 
 bool looks_like_measurement(std::string_view text) {
@@ -170,7 +194,7 @@ Measurement read_measurement_json(std::string_view text) {
   const JsonField document(json);
   check_format_version(document, measurement_format, measurement_version);
   document.allow_only({"format", "version", "name", "tool", "date", "software", "notes", "matrices",
-                       "series", "totals", "topology", "troubles"});
+                       "series", "totals", "topology", "troubles", "runs"});
   Measurement result{document["name"].text_or_empty(), document["tool"].text_or_empty(),
                      document["date"].text_or_empty()};
   const JsonField software = document["software"];
@@ -181,6 +205,7 @@ Measurement read_measurement_json(std::string_view text) {
   }
   for (const auto& item : document["series"].items()) result.series.push_back(stored_series(item));
   for (const auto& item : document["totals"].items()) result.totals.push_back(stored_totals(item));
+  for (const auto& item : document["runs"].items()) result.runs.push_back(stored_run(item));
   for (const auto& note : document["notes"].items()) result.notes.push_back(note.text());
   for (const auto& item : document["troubles"].items()) {
     item.allow_only({"kind", "text", "gpu", "host", "nic"});

@@ -78,6 +78,20 @@ Json trouble_json(const Trouble& trouble) {
   return json;
 }
 
+Json run_json(const HostRun& run) {
+  const auto host_json = [](const HostEnd& end) {
+    return known_members({{"host", end.host}, {"device", Json::text_or_null(end.device)}});
+  };
+  const bool measured = run.outcome == Outcome::measured;
+  return known_members({{"test", run.test},
+                        {"ends", list_of(run.ends, host_json)},
+                        {"one_way", run.one_way},
+                        {"bytes", run.bytes},
+                        {"unit", name_of(run.unit)},
+                        {"outcome", measured ? Json() : Json(name_of(run.outcome))},
+                        {"value", measured ? run.value : std::nullopt}});
+}
+
 Json totals_json(const Totals& totals) {
   return Json::object({{"name", totals.name}, {"gpus", totals.gpus}, {"values", totals.values}});
 }
@@ -98,6 +112,7 @@ std::string measurement_text(const Measurement& measurement, Spelling spelling) 
   document.add("matrices", list_of(measurement.matrices, matrix_json));
   document.add("series", list_of(measurement.series, series_json));
   if (!measurement.totals.empty()) document.add("totals", list_of(measurement.totals, totals_json));
+  if (!measurement.runs.empty()) document.add("runs", list_of(measurement.runs, run_json));
   if (measurement.topology) {
     document.add(
         "topology",

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <span>
 
 #include "base/collections.hpp"
 #include "base/median.hpp"
 #include "base/sizes.hpp"
 #include "base/text.hpp"
+#include "formats/results/host_runs.hpp"
 
 namespace gputopo {
 namespace {
@@ -127,6 +127,25 @@ void add_sweep(std::span<const SizeRow> rows, const NcclRun& run, int nodes, Rea
   result.series.push_back(std::move(series));
 }
 
+// A host with several ranks has no one device.
+std::vector<HostEnd> ends_of_ranks(const NcclRun& run) {
+  std::vector<HostEnd> ends;
+  std::map<std::string_view, std::size_t> places;
+  for (const auto& [rank, end] : run.hosts) {
+    const auto [place, is_new] = places.emplace(end.host, ends.size());
+    if (is_new) ends.push_back(end);
+    if (!is_new) ends[place->second].device.clear();
+  }
+  return ends;
+}
+
+void add_run(const Series& sweep, const std::vector<HostEnd>& ends, Reading& result) {
+  const auto model = result.software.find("GPU");
+  const std::string test =
+      sweep.name + (model == result.software.end() ? "" : ", " + model->second);
+  result.runs.push_back(run_of_sweep(sweep, test, ends));
+}
+
 // A row rounds its size down to whole elements for each rank, so any row above this is the last.
 std::uint64_t size_before_last(const SizePlan& plan) {
   if (plan.least == 0 && plan.multiplies) return 0;
@@ -165,14 +184,18 @@ void keep_gpu_model(const std::string& model, Reading& result) {
 }
 
 void add_sweeps(const NcclRun& run, Reading& result) {
-  std::set<std::string_view> hosts;
-  for (const auto& [rank, host] : run.hosts) hosts.insert(host);
+  const std::vector<HostEnd> hosts = ends_of_ranks(run);
+  Allowance listed{limits::items, "hosts over all the sweeps of one run; split the file"};
   for (std::span<const SizeRow> rest = run.rows; !rest.empty();) {
     const auto last = std::ranges::adjacent_find(rest, [](auto& row, auto& next) {
       return next.bytes < row.bytes || next.type != row.type || next.reduction != row.reduction;
     });
     const std::size_t length = last == rest.end() ? rest.size() : last - rest.begin() + 1;
     add_sweep(rest.first(length), run, count_of(hosts), result);
+    if (result.series.back().nodes && !shortfall_of(run)) {
+      listed.spend(count_of(hosts));
+      add_run(result.series.back(), hosts, result);
+    }
     rest = rest.subspan(length);
   }
 }
@@ -185,6 +208,12 @@ std::optional<std::string> shortfall_of(const NcclRun& run) {
   if (static_cast<std::uint64_t>(reached) > size_before_last(*run.plan)) return std::nullopt;
   return fmt::format("{} stops at {} of {}, with no summary", name, format_size(reached),
                      format_size(run.plan->most));
+}
+
+HostRun unfinished_run(const NcclRun& run) {
+  return {.test = run.collective.empty() ? "nccl-tests" : run.collective,
+          .ends = ends_of_ranks(run),
+          .outcome = Outcome::failed};
 }
 
 }  // namespace gputopo

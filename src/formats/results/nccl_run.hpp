@@ -34,7 +34,7 @@ struct SizePlan {
 
 struct NcclRun {
   std::string collective;
-  std::map<int, std::string> hosts;  ///< By rank.
+  std::map<int, HostEnd> hosts;  ///< By rank, with its GPU's bus id.
   std::optional<SizePlan> plan;
   bool found_wrong_data = false;
   bool ended = false;  ///< Its summary was seen.
@@ -45,9 +45,11 @@ struct NcclRun {
 std::string collective_of_program(std::string_view word);
 void keep_gpu_model(const std::string& model, Reading& result);
 
-/// Adds a sweep for each type, reduction and root.
+/// Adds a sweep for each type, reduction and root, and a run on its hosts for each whole one.
 void add_sweeps(const NcclRun& run, Reading& result);
 /// Says how far it came, if it has no summary and lacks the last size of its plan.
 std::optional<std::string> shortfall_of(const NcclRun& run);
+/// What stands for such a run among the runs on hosts.
+HostRun unfinished_run(const NcclRun& run);
 
 }  // namespace gputopo

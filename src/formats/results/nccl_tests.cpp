@@ -143,7 +143,10 @@ class NcclLog {
     close_run();
     // Runs that share a log break into each other, but then each still has its summary.
     if (unended_ <= 0) return;
-    for (const std::string& text : shortfalls_) result_.note(TroubleKind::run_failed, text);
+    for (auto& [text, run] : shortfalls_) {
+      result_.note(TroubleKind::run_failed, text);
+      result_.runs.push_back(std::move(run));
+    }
   }
 
  private:
@@ -162,10 +165,12 @@ class NcclLog {
   void read_rank(const PrintedLine& line) {
     const auto rank = parse_int(first_word_after(line, "Rank "));
     if (!rank || *rank < 0 || *rank > limits::ranks) return;
-    run_.hosts[*rank] = first_word_after(line, " on ");
+    HostEnd& end = run_.hosts[*rank] = {first_word_after(line, " on ")};
     const std::string device = line.after(" device ");
-    const auto end = device.find("] ");
-    if (end != std::string::npos) keep_gpu_model(device.substr(end + 2), result_);
+    const auto opens = device.find('['), closes = device.find("] ");
+    if (closes == std::string::npos) return;
+    if (opens < closes) end.device = lower(device.substr(opens + 1, closes - opens - 1));
+    keep_gpu_model(device.substr(closes + 2), result_);
   }
 
   void read_summary(const PrintedLine& line) {
@@ -187,7 +192,8 @@ class NcclLog {
 
   void close_run() {
     add_sweeps(run_, result_);
-    if (auto text = shortfall_of(run_)) shortfalls_.push_back(std::move(*text));
+    if (auto text = shortfall_of(run_))
+      shortfalls_.emplace_back(std::move(*text), unfinished_run(run_));
     run_ = {};
     layout_ = {};
   }
@@ -196,7 +202,7 @@ class NcclLog {
   NcclRun run_;
   NcclLayout layout_;
   int unended_ = 0;
-  std::vector<std::string> shortfalls_;
+  std::vector<std::pair<std::string, HostRun>> shortfalls_;
 };
 
 }  // namespace

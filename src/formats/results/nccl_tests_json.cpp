@@ -25,7 +25,8 @@ void read_json_ranks(const JsonField& config, NcclRun& run, Reading& result) {
   bool only_first = in_process > 1 && in_process <= limits::gpus;
   for (const JsonField& device : config["devices"].items()) {
     const auto rank = static_cast<int>(json_count(device["rank"], limits::ranks));
-    run.hosts[rank] = device["hostname"].text_or_empty();
+    run.hosts[rank] = {device["hostname"].text_or_empty(),
+                       lower(device["device_hex"].text_or_empty())};
     only_first = only_first && rank % in_process == 0;
     if (device["device_info"]) keep_gpu_model(device["device_info"].text(), result);
   }
@@ -78,7 +79,10 @@ void add_nccl_document(const JsonField& document, Reading& result) {
     run.found_wrong_data = summary["count"].wide_integer() != 0;
   }
   add_sweeps(run, result);
-  if (const auto text = shortfall_of(run)) result.note(TroubleKind::run_failed, *text);
+  if (const auto text = shortfall_of(run)) {
+    result.note(TroubleKind::run_failed, *text);
+    result.runs.push_back(unfinished_run(run));
+  }
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "formats/results/failures.hpp"
+#include "formats/results/host_runs.hpp"
 #include "formats/results/printed.hpp"
 #include "formats/results/tools.hpp"
 
@@ -68,6 +69,12 @@ Measurement read_osu(std::string_view text) {
     series.bytes.push_back(bytes);
     series.values.emplace_back();
     if (*value != 0 && !wrong) series.values.back() = *value / test.divisor;
+  }
+  for (const Series& sweep : result.series) {
+    // A latency at the largest sizes is a bandwidth, and the other tests take more than two ranks.
+    if (!sweep.name.starts_with("osu_b")) continue;
+    result.runs.push_back(run_of_sweep(sweep, sweep.name, unnamed_pair()));
+    result.runs.back().one_way = sweep.name == OsuTest().name;
   }
   note_failures(lines, {{"Fatal error in ", "*** An error occurred in MPI_"}}, result);
   return finished(std::move(result), "its table of sizes");

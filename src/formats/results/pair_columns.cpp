@@ -13,7 +13,7 @@ namespace gputopo {
 namespace {
 
 // Each spelling is in small letters and digits alone, and without `gpu` at its end.
-constexpr std::array<std::pair<PairField, std::string_view>, 14> field_spellings{{
+constexpr std::array<std::pair<PairField, std::string_view>, 17> field_spellings{{
     {PairField::source, "gpu1 gpua device1 rank1 gcd1 src source from sender row"},
     {PairField::target,
      "gpu2 gpub device2 rank2 gcd2 dst dest destination target to receiver column"},
@@ -29,6 +29,9 @@ constexpr std::array<std::pair<PairField, std::string_view>, 14> field_spellings
     {PairField::highest, "highest"},
     {PairField::outcome, "outcome validation"},
     {PairField::host, "host hostname node nodename machine server"},
+    {PairField::source_host, "host1 hosta node1 nodea client"},
+    {PairField::target_host, "host2 hostb node2 nodeb"},
+    {PairField::nic, "nic hca rail ibdev"},
 }};
 
 std::string spaced_words(std::string_view text, std::string_view kept) {
@@ -39,9 +42,25 @@ std::string spaced_words(std::string_view text, std::string_view kept) {
   return spaced;
 }
 
+// Such as `srchost`, `clientnode` or `dsthca`.
+std::optional<PairField> field_of_one_side(std::string_view word) {
+  using enum PairField;
+  for (const std::string_view noun : {"host", "hostname", "node", "nic", "hca", "dev"}) {
+    if (!word.ends_with(noun)) continue;
+    const std::string_view side = word.substr(0, word.size() - noun.size());
+    const bool of_host = noun.starts_with("host") || noun == "node";
+    if (has(split_words("src source from sender client local"), side))
+      return of_host ? source_host : source_nic;
+    if (has(split_words("dst dest destination target to receiver server remote peer"), side))
+      return of_host ? target_host : target_nic;
+  }
+  return word == "device" ? std::optional(nic) : std::nullopt;
+}
+
 std::optional<PairField> field_named(std::string_view heading) {
   std::string name = lower(spaced_words(heading, ""));
   std::erase(name, ' ');
+  if (const auto field = field_of_one_side(name)) return field;
   for (const std::string_view suffix : {"id", "index", "gpu", "device", "rank"}) {
     if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
   }
@@ -79,7 +98,8 @@ std::optional<double> size_unit_in(std::string_view heading) {
 // A further figure, or what only counts or dates the repeats of one test.
 bool varies_within_a_test(std::string_view heading) {
   const auto known = split_words(
-      "iteration iter rep repeat repetition trial sample run time timestamp elapsed duration min "
+      "iteration iter rep repeat repetition trial sample run round time timestamp elapsed duration "
+      "min "
       "max "
       "mean avg median std stdev stddev peak expected bandwidth bw latency comment note notes");
   const std::string spaced = lower(spaced_words(heading, ""));
@@ -87,8 +107,24 @@ bool varies_within_a_test(std::string_view heading) {
          std::ranges::any_of(split_words(spaced), [&](auto word) { return has(known, word); });
 }
 
+// Says whether there are two ends. Beside `client`, `server` is the other host.
+bool settle_ends(std::map<PairField, std::size_t>& positions) {
+  using enum PairField;
+  if (positions.contains(source_host) && !positions.contains(target_host) &&
+      positions.contains(host)) {
+    positions[target_host] = positions.extract(host).mapped();
+  }
+  if (positions.contains(source_host) && positions.contains(target_host)) return true;
+  positions.erase(source_host);
+  positions.erase(target_host);
+  return positions.contains(source) && positions.contains(target);
+}
+
+}  // namespace
+
 void find_traits(PairColumns& columns) {
   using enum PairField;
+  columns.traits.clear();
   for (std::size_t at = 0; at < columns.headings.size(); ++at) {
     const auto is_here = [&](PairField field) {
       return columns.positions.contains(field) && columns.positions.at(field) == at;
@@ -96,11 +132,11 @@ void find_traits(PairColumns& columns) {
     if (std::ranges::any_of(std::array{source, target, value, size, unit, lowest, highest, outcome},
                             is_here))
       continue;
+    const std::array of_ends{source_host, target_host, nic, source_nic, target_nic};
+    if (columns.positions.contains(source_host) && std::ranges::any_of(of_ends, is_here)) continue;
     if (!varies_within_a_test(columns.headings[at])) columns.traits.push_back(at);
   }
 }
-
-}  // namespace
 
 std::optional<FigureUnit> figure_unit_in(std::string_view text) {
   const std::string spaced = spaced_words(text, "/");
@@ -202,9 +238,8 @@ std::optional<PairColumns> pair_columns(const CsvRow& row) {
   }
   // `GPU 0`, `GPU 1` and `GPU 2` head a square matrix.
   if (numbered > 2) return std::nullopt;
-  for (const PairField needed : {PairField::source, PairField::target, PairField::value}) {
-    if (!columns.positions.contains(needed)) return std::nullopt;
-  }
+  if (!settle_ends(columns.positions) || !columns.positions.contains(PairField::value))
+    return std::nullopt;
   columns.headings = row.cells;
   const std::string figures = lower(row.cells[columns.positions.at(PairField::value)]);
   columns.both_ways = says_both_ways(figures).value_or(false);

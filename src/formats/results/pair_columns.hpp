@@ -29,6 +29,11 @@ enum class PairField {
   highest,
   outcome,
   host,
+  source_host,
+  target_host,
+  nic,
+  source_nic,
+  target_nic,
 };
 
 /// A figure over `divisor` is in `unit`.
@@ -58,6 +63,9 @@ struct PairColumns {
 
 /// Nothing unless the row names a source, a target and a figure.
 std::optional<PairColumns> pair_columns(const CsvRow& row);
+
+/// Fills in `traits`, from the positions.
+void find_traits(PairColumns& columns);
 
 /// Throws InputError if the heading of the sizes may name a unit that is not known.
 void check_size_heading(const PairColumns& columns, int line);

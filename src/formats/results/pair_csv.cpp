@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "formats/csv/bandwidths.hpp"
 #include "formats/native/released_sentences.hpp"
-#include "formats/results/pair_row.hpp"
+#include "formats/results/host_csv.hpp"
 #include "formats/results/printed.hpp"
 #include "formats/results/tools.hpp"
 #include "gputopo/error.hpp"
@@ -160,6 +160,8 @@ MeasuredMatrix matrix_of(const PairGroup& group, Reading& result) {
 }
 
 void add_csv_row(const PairRow& row, int header, PairGroups& groups, Reading& result) {
+  if (row.is_of_hosts() && !(row[PairField::value].empty() && row[PairField::target_host].empty()))
+    return add_host_row(row, result);
   const auto source = groups.index_of(row, PairField::source_kind, PairField::source);
   const auto target = groups.index_of(row, PairField::target_kind, PairField::target);
   const bool no_ends = row[PairField::source].empty() && row[PairField::target].empty();
@@ -194,6 +196,7 @@ void add_csv_section(const CsvTable& table, std::span<const CsvRow> rows, PairGr
     for (const CsvRow& row : rows) figures.push_back(columns.cell(row, PairField::value));
     if (table.may_end_in_cut_figure(figures)) result.note(cut_figure_note);
   }
+  find_host_columns(columns, rows);
   const auto splitting = splitting_columns(table, columns, rows);
   for (const CsvRow& row : rows)
     add_csv_row({table, columns, row, splitting}, header, groups, result);

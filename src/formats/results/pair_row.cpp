@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 #include <tuple>
@@ -27,10 +28,16 @@ AlikeRows repeated_rows(const CsvTable& table, const PairColumns& columns,
                         std::span<const CsvRow> rows) {
   std::map<PairTest, std::size_t> tests;
   std::vector<std::tuple<std::size_t, int, int, const CsvRow*>> keyed;
+  std::map<std::array<std::string_view, 4>, int> host_ends;
   for (const CsvRow& each : rows) {
     const PairRow row{table, columns, each};
-    const auto source = row.index(PairField::source);
-    const auto target = row.index(PairField::target);
+    const auto number = [&](PairField host, PairField nic, PairField gpu) -> std::optional<int> {
+      if (!row.is_of_hosts()) return row.index(gpu);
+      const std::array end{row[host], row[nic], row[gpu], row[PairField::nic]};
+      return host_ends.try_emplace(end, -1 - count_of(host_ends)).first->second;
+    };
+    const auto source = number(PairField::source_host, PairField::source_nic, PairField::source);
+    const auto target = number(PairField::target_host, PairField::target_nic, PairField::target);
     if (!source || !target) continue;
     keyed.emplace_back(tests.try_emplace(row.test(0), tests.size()).first->second, *source, *target,
                        &each);
@@ -66,6 +73,13 @@ bool part_by_column(AlikeRows& alike, std::size_t column) {
 bool PairRow::is_from_report() const {
   return columns.positions.contains(PairField::file) &&
          columns.positions.contains(PairField::source_kind);
+}
+
+bool PairRow::is_of_hosts() const {
+  const std::string_view from = (*this)[PairField::source_host];
+  const std::string_view to = (*this)[PairField::target_host];
+  if (from.empty() && to.empty()) return false;
+  return from != to || !index(PairField::source) || !index(PairField::target);
 }
 
 void PairRow::refuse(PairField field, std::string_view wanted) const {
@@ -166,7 +180,7 @@ PairTest PairRow::test(int run) const {
           kind(PairField::source_kind, PairField::source),
           kind(PairField::target_kind, PairField::target),
           PairShape::matrix,
-          text(PairField::host),
+          text((*this)[PairField::host].empty() ? PairField::source_host : PairField::host),
           std::move(traits)};
 }
 

@@ -39,6 +39,8 @@ struct PairRow {
 
   /// Our own file has each cell once, its own peer access, and any label for an end.
   bool is_from_report() const;
+  /// Its ends are hosts, and not two GPUs of one.
+  bool is_of_hosts() const;
   [[noreturn]] void refuse(PairField field, std::string_view wanted) const;
   std::string text(PairField field) const;
   std::optional<bool> flag(PairField field) const;

@@ -293,7 +293,7 @@ bool shows_a_fault(const Measurement& result) {
 
 Measurement finished(Measurement result, std::string_view wanted) {
   if (result.matrices.empty() && result.series.empty() && result.totals.empty() &&
-      !shows_a_fault(result)) {
+      result.runs.empty() && !shows_a_fault(result)) {
     const std::string reason = result.notes.empty() ? "" : " (" + printable(result.notes[0]) + ")";
     throw NoResult(fmt::format("this {} holds no result to draw{}; give {}",
                                result.tool.empty() ? "file" : result.tool + " output", reason,

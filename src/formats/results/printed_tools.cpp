@@ -42,6 +42,7 @@ const std::vector<PrintedTool>& printed_tools() {
       {"nccl-tests -J", looks_like_nccl_tests_json, read_nccl_tests_json, {"\"start_time\""}},
       {"nccl-tests or rccl-tests", looks_like_nccl_tests, read_nccl_tests, {"_perf", "ccl-tests"}},
       {"osu_bw", looks_like_osu, read_osu, {"# OSU ", "# Size"}},
+      {"ib_write_bw", looks_like_perftest, read_perftest, {"Picking device No. "}},
   };
   return all;
 }
@@ -87,6 +88,7 @@ void merge_results(Measurement part, Reading& all) {
   append(all.matrices, part.matrices);
   append(all.series, part.series);
   append(all.totals, part.totals);
+  append(all.runs, part.runs);
   append(all.notes, part.notes);
   append(all.troubles, part.troubles);
 }

@@ -75,6 +75,12 @@ void check_totals(const Totals& totals) {
   check_ends(totals.name, ends, EndKind::gpu);
 }
 
+void check_run(const HostRun& run) {
+  check_size(run.test, run.bytes.value_or(0));
+  if (!is_possible_figure(run.value.value_or(0), run.unit))
+    refuse_impossible(run.test, fmt::format("{:g} {}", run.value.value_or(0), name_of(run.unit)));
+}
+
 }  // namespace
 
 void check_end_count(std::size_t count) {
@@ -90,6 +96,7 @@ void check_possible(const Measurement& measurement) {
   for (const MeasuredMatrix& matrix : measurement.matrices) check_matrix(matrix);
   for (const Series& each : measurement.series) check_sweep(each);
   for (const Totals& each : measurement.totals) check_totals(each);
+  for (const HostRun& run : measurement.runs) check_run(run);
 }
 
 Reading::Reading(std::string tool_name) { tool = std::move(tool_name); }

@@ -40,7 +40,7 @@ Measurement read_square_csv(std::string_view text) {
         "the title says bidirectional; each figure is taken for one direction, so halve any sums");
   }
   if (indices.empty() && !table.labels.empty()) {
-    result.notes.emplace_back("the labels hold no GPU numbers, so the rows are numbered from 0");
+    result.notes.emplace_back(unnumbered_labels_note);
   }
   result.matrices.push_back(std::move(matrix));
   return result;

@@ -26,4 +26,9 @@ std::string plain_device_name(std::string_view device) {
   return number > 0 ? "mlx5_" + std::to_string(number - 1) : std::string(device);
 }
 
+std::string port_name(const HostPort& port) {
+  const bool needs_number = port.number > 1 && !port.device.empty();
+  return plain_device_name(port.device) + (needs_number ? ":" + std::to_string(port.number) : "");
+}
+
 }  // namespace gputopo

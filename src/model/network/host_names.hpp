@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "gputopo/network.hpp"
+
 namespace gputopo {
 
 /// Throws InputError unless it can be a line of a hostfile.
@@ -16,5 +18,8 @@ std::string host_family(std::string_view name);
 
 /// The name that a host itself has for a card: `HCA-5` is `mlx5_4`.
 std::string plain_device_name(std::string_view device);
+
+/// As NCCL and UCX name a port: `mlx5_4`, or `mlx5_4:2` for a card's second.
+std::string port_name(const HostPort& port);
 
 }  // namespace gputopo

@@ -1,0 +1,273 @@
+// The findings of check_hosts, in words.
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/collections.hpp"
+#include "base/hostlist.hpp"
+#include "base/text.hpp"
+#include "diagnose/hosts/evidence.hpp"
+
+namespace gputopo::diagnose {
+namespace {
+
+constexpr int most_runs_named = 8;
+
+Message retest_step() {
+  return say("'gputopo pairs' with {} prints the tests that would settle it", Option::after);
+}
+
+std::string name_of_end(const HostEnd& end) {
+  return end.device.empty() ? end.host : fmt::format("{} ({})", end.host, end.device);
+}
+
+std::string ends_in_words(const HostRun& run) {
+  std::vector<std::string> names;
+  for (const HostEnd& end : run.ends) names.push_back(name_of_end(end));
+  if (names.size() == 2) return join(names, run.one_way ? " to " : " with ");
+  return some_names(names, most_runs_named);
+}
+
+// It names the run, and holds nobody at fault.
+Blame blame_run(const HostRun& run) {
+  std::vector<std::string> keys, hosts;
+  for (const HostEnd& end : run.ends) {
+    if (count_of(keys) == most_runs_named) break;
+    keys.push_back(as_key(end.host) + (end.device.empty() ? "" : "@" + as_key(end.device)));
+    hosts.push_back(end.host);
+  }
+  std::ranges::sort(keys);
+  return {join(keys, "+"), join(hosts, " with ")};
+}
+
+std::string shortfall_in_words(const JudgedRun& run) {
+  return fmt::format("{} {} in {}, where its like {} {}", figure(run.value.value_or(0)),
+                     name_of(run.unit), in_quotes(run.test),
+                     run.unit == Unit::gbps ? "reach" : "take", figure(run.usual.value_or(0)));
+}
+
+// The middle one, and a bandwidth before a latency.
+const JudgedRun& witness_among(const Evidence& evidence, std::vector<int> runs) {
+  const auto is_bandwidth = [&](int run) { return evidence.runs[run].unit == Unit::gbps; };
+  if (std::ranges::any_of(runs, is_bandwidth)) runs = those_that(runs, is_bandwidth);
+  std::ranges::stable_sort(runs, {}, [&](int run) {
+    return evidence.runs[run].value.value_or(0) / evidence.runs[run].usual.value_or(1);
+  });
+  return evidence.runs[runs[runs.size() / 2]];
+}
+
+std::vector<std::vector<int>> by_ends(const Evidence& evidence, const std::vector<int>& runs) {
+  std::vector<std::vector<int>> groups;
+  std::map<std::vector<int>, std::size_t> places;
+  for (const int run : runs) {
+    const auto [place, is_new] = places.try_emplace(evidence.paths[run].ends, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[place->second].push_back(run);
+  }
+  return groups;
+}
+
+const char* next_step_for(const ClusterPart& part, const HostRun& run) {
+  if (run.ends.size() == 1) return "run 'gputopo check' and 'gputopo measure' on it";
+  switch (part.kind) {
+    case ClusterPartKind::host:
+      return "run 'gputopo check' on it, and see the rates and error counts of its ports";
+    case ClusterPartKind::device:
+      return "check its slot, and the NIC with its cable and leaf port, which no pair test tells "
+             "apart";
+    case ClusterPartKind::switches: return "check the state, load and error counts of its ports";
+    case ClusterPartKind::uplinks: break;
+  }
+  return "check the number, rates and error counts of those cables, and the routing over them";
+}
+
+void report_conviction(const Evidence& evidence, const Conviction& conviction, Rule rule) {
+  const PartRecord& record = evidence.parts[conviction.part];
+  const JudgedRun& witness = witness_among(evidence, conviction.runs);
+  std::string message = fmt::format("{} {} slow: ", record.part.name,
+                                    record.part.kind == ClusterPartKind::uplinks ? "are" : "is");
+  if (witness.ends.size() > 1) message += ends_in_words(witness) + " gives ";
+  message += shortfall_in_words(witness);
+  if (conviction.runs.size() > 1)
+    message += "; that explains " + counted(count_of(conviction.runs), "slow run");
+  rule.for_many("parts are slow")
+      .add(witness.unit == Unit::gbps ? Status::fail : Status::warn, record.suspect,
+           printable(message), next_step_for(record.part, witness));
+}
+
+std::string suspects_in_words(const Evidence& evidence, const std::vector<int>& parts) {
+  std::vector<std::string> names;
+  std::set<std::string_view> owners;
+  for (const int part : parts) {
+    if (owners.insert(evidence.parts[part].owner).second)
+      names.push_back(evidence.parts[part].part.name);
+  }
+  if (names.empty()) return "no part explains it, as each is fast in other runs";
+  if (names.size() == 1) return "it may be " + names[0] + ", but the runs do not prove it";
+  return "the runs cannot tell whether it is " +
+         (count_of(names) > most_runs_named ? some_names(names) : join(names, " or "));
+}
+
+/// What makes a slow run that nobody is blamed for less than a failure.
+class Excuses {
+ public:
+  Excuses(const Evidence& evidence, const Inquest& inquest) : evidence_(evidence) {
+    for (const int run : inquest.unexplained) ++unexplained_[evidence.like_of[run]];
+    for (const int run : evidence.runs_that_are(RunStanding::healthy))
+      healthy_.emplace(evidence.like_of[run], evidence.runs[run].ends);
+  }
+
+  std::optional<std::string> of(int run) const {
+    const int like = evidence_.like_of[run];
+    if (healthy_.contains({like, evidence_.runs[run].ends}))
+      return "it was fast another time, so the cause comes and goes";
+    if (2 * unexplained_.at(like) > count_of(evidence_.likes[like].runs))
+      return "so are most of its like, which may be by design";
+    return std::nullopt;
+  }
+
+ private:
+  const Evidence& evidence_;
+  std::map<int, int> unexplained_;
+  std::set<std::pair<int, std::vector<HostEnd>>> healthy_;
+};
+
+void report_unexplained(const Evidence& evidence, const Inquest& inquest, Rule rule) {
+  if (inquest.unexplained.empty()) return;
+  const Excuses excuses(evidence, inquest);
+  for (const std::vector<int>& runs : by_ends(evidence, inquest.unexplained)) {
+    const auto grave = those_that(runs, [&](int run) { return !excuses.of(run); });
+    const JudgedRun& witness = witness_among(evidence, grave.empty() ? runs : grave);
+    const auto at = static_cast<int>(&witness - evidence.runs.data());
+    const std::string why =
+        excuses.of(at).value_or(suspects_in_words(evidence, inquest.suspects.at(at)));
+    rule.for_many("runs are slow, and nobody is blamed for them")
+        .add(grave.empty() || witness.unit != Unit::gbps ? Status::warn : Status::fail,
+             blame_run(witness),
+             printable(fmt::format("{} is slow: {}; {}", ends_in_words(witness),
+                                   shortfall_in_words(witness), why)),
+             retest_step());
+  }
+}
+
+// `n1 is in 3 of them and n2 in 2`
+std::string recurring_hosts(const Evidence& evidence, const std::vector<std::vector<int>>& groups) {
+  std::map<std::string, int> counts;
+  for (const std::vector<int>& runs : groups) {
+    for (const HostEnd& end : evidence.runs[runs.front()].ends) ++counts[end.host];
+  }
+  std::vector<std::pair<std::string, int>> hosts(counts.begin(), counts.end());
+  std::ranges::stable_sort(hosts, std::greater{}, [](const auto& each) { return each.second; });
+  std::vector<std::string> words;
+  for (const auto& [host, count] : hosts) {
+    if (count < 2) break;
+    words.push_back(words.empty() ? fmt::format("{} is in {} of them", host, count)
+                                  : fmt::format("{} in {}", host, count));
+  }
+  return words.empty() ? "no host is in two of them" : some_names(words, most_runs_named);
+}
+
+std::string crashes_in_words(const Evidence& evidence,
+                             const std::vector<std::vector<int>>& groups) {
+  std::vector<std::string> names;
+  bool wrong_bytes = false;
+  for (const std::vector<int>& runs : groups) {
+    names.push_back(blame_run(evidence.runs[runs.front()]).name);
+    for (const int run : runs) wrong_bytes |= evidence.runs[run].outcome == Outcome::wrong_bytes;
+  }
+  return fmt::format("{} did not finish{}: {}", counted(count_of(groups), "run"),
+                     wrong_bytes ? " or gave wrong data" : "", some_names(names, most_runs_named));
+}
+
+void report_uneven(const Evidence& evidence, const Like& like, Rule rule) {
+  const JudgedRun& first = evidence.runs[like.runs.front()];
+  if (!like.outpaced_by || first.unit != Unit::gbps) return;
+  rule.add(Status::warn, {},
+           printable(fmt::format("most runs of {}{} reach {} GB/s, where {} is possible; they may "
+                                 "all be slow, or differ by design",
+                                 in_quotes(first.test), first.reach > 0 ? " between domains" : "",
+                                 figure(like.usual), figure(*like.outpaced_by))),
+           first.reach > 0
+               ? Message("check the routing, and other load on the uplinks")
+               : say("see what sets the fast runs apart; {} tells the paths", Option::network));
+}
+
+}  // namespace
+
+void report_slow_runs(const Evidence& evidence, const Inquest& inquest, Findings& findings) {
+  for (const Conviction& conviction : inquest.convictions)
+    report_conviction(evidence, conviction, findings.rule("hosts-slow"));
+  report_unexplained(evidence, inquest, findings.rule("hosts-slow-run"));
+  if (const std::string trait = common_trait(evidence, inquest.unexplained); !trait.empty()) {
+    findings.rule("hosts-lead")
+        .add(Status::warn, {}, printable(trait + "; that is a lead, and no proof"), retest_step());
+  }
+  for (const Like& like : evidence.likes)
+    report_uneven(evidence, like, findings.rule("hosts-uneven"));
+}
+
+void report_unfinished_runs(const Evidence& evidence, const Inquest& inquest, Findings& findings) {
+  const Rule rule = findings.rule("hosts-unfinished");
+  for (const Conviction& conviction : inquest.convictions) {
+    const PartRecord& record = evidence.parts[conviction.part];
+    rule.for_many("parts make runs fail")
+        .add(Status::fail, record.suspect,
+             printable(fmt::format("with {}, {}", record.part.name,
+                                   crashes_in_words(evidence, by_ends(evidence, conviction.runs)))),
+             "read the first error in those runs' logs");
+  }
+  const auto groups = by_ends(evidence, inquest.unexplained);
+  if (groups.empty()) return;
+  rule.add(Status::fail, {},
+           printable(crashes_in_words(evidence, groups) +
+                     (groups.size() > 1 ? "; " + recurring_hosts(evidence, groups) : "")),
+           retest_step());
+}
+
+void report_comparison(const Evidence& evidence, Findings& findings) {
+  std::vector<std::string> spreads;
+  std::vector<int> alone;
+  for (const Like& like : evidence.likes) {
+    const JudgedRun& first = evidence.runs[like.runs.front()];
+    if (!first.usual) append(alone, like.runs);
+    if (!first.usual) continue;
+    const auto value_of = [&](int run) { return evidence.runs[run].value.value_or(0); };
+    const auto [lowest, highest] = std::ranges::minmax(like.runs, {}, value_of);
+    spreads.push_back(fmt::format(
+        "{} of {}{} from {} to {} {}", counted(count_of(like.runs), "run"), in_quotes(first.test),
+        first.reach > 0 ? fmt::format(" that leave tier {}", first.reach) : "",
+        figure(value_of(lowest)), figure(value_of(highest)), name_of(first.unit)));
+  }
+  if (!spreads.empty() && evidence.runs_that_are(RunStanding::slow).empty()) {
+    findings.rule("hosts-slow")
+        .else_pass(printable("no run is slow against its like: " + some_names(spreads, 6)));
+  }
+  // One far pair among many near ones is no gap, but a host with no judged run is.
+  std::set<int> judged;
+  for (int run = 0; run < count_of(evidence.runs); ++run) {
+    if (evidence.runs[run].usual)
+      judged.insert(evidence.paths[run].hosts.begin(), evidence.paths[run].hosts.end());
+  }
+  std::vector<std::string> unjudged;
+  for (const int run : alone) {
+    for (const int host : evidence.paths[run].hosts) {
+      if (judged.insert(host).second) unjudged.push_back(evidence.parts[host].part.name);
+    }
+  }
+  if (!unjudged.empty()) {
+    findings.rule("hosts-alone")
+        .else_unchecked(printable(fmt::format("no other hosts ran the same test as {}, so there is "
+                                              "nothing to compare with",
+                                              some_names(unjudged))),
+                        "give the results of several hosts or pairs together");
+  }
+  if (evidence.unplaced.empty()) return;
+  findings.rule("hosts-unplaced")
+      .else_unchecked(printable(fmt::format("the network has no place for {}, so no switch is "
+                                            "judged by the runs there",
+                                            some_names(evidence.unplaced))),
+                      "give a network that has the hosts' own names");
+}
+
+}  // namespace gputopo::diagnose
