@@ -11,6 +11,7 @@
 #include "gputopo/ops/results.hpp"
 #include "network_flags.hpp"
 #include "render/findings.hpp"
+#include "render/verdict.hpp"
 #include "source.hpp"
 
 namespace gputopo::app {
@@ -70,9 +71,9 @@ InspectionOptions inspection_options(const Arguments& arguments) {
 }
 
 std::string render_check(const Verdict& verdict, const std::string& format, bool all) {
-  if (format == "text") return format_findings(verdict.findings, verdict.groups, all, as_flag);
+  if (format == "text") return format_verdict(verdict, all, as_flag);
   if (format == "prometheus") return prometheus_text(verdict.findings);
-  return to_json(verdict.findings).add("groups", to_json(verdict.groups)).dump(as_flag);
+  return to_json(verdict).dump(as_flag);
 }
 
 // Anything else at that name may be a source, and a pipe must not be read.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gputopo/check.hpp"
+#include "gputopo/job_log.hpp"
 #include "gputopo/network.hpp"
 
 /// All that `gputopo check` does with its sources: nodes, results, networks, files and folders.
@@ -28,6 +29,10 @@ struct Verdict {
   std::vector<std::string> unmatched_waivers;  ///< The waived ids that name no finding.
   /// The only node has no GPU, nothing fails, and `gpu-count` is not waived.
   bool lacks_gpus = false;
+  std::vector<JobFacts> jobs;  ///< Those whose logs were given.
+  /// No job's log shows what carried its traffic, nothing fails, and `nccl-transport` is not
+  /// waived.
+  bool lacks_transports = false;
 };
 
 /// Takes in nodes and results one at a time, since a fleet may not fit in memory.
@@ -41,8 +46,8 @@ class Inspection {
   void add_unreadable(const std::string& source, const Message& reason);
   /// If there turns out to be just one node, the result is taken to be of that node.
   void add_result(Measurement result);
-  /// A catalog machine, a file with a node or a result, `-`, or a folder of them. What cannot be
-  /// read fails. Throws InputError for an empty folder.
+  /// A catalog machine, a file with a node, a result or a job's log, `-`, or a folder of them. What
+  /// cannot be read fails. Throws InputError for an empty folder.
   void add_source(const std::string& source);
   /// With `older`, what has changed since is listed too.
   void add_network(const Network& network, const std::optional<Network>& older = std::nullopt);
@@ -66,6 +71,8 @@ class Inspection {
   std::vector<Measurement> results_;  ///< Held until it is known whether they have one node.
   std::vector<Finding> of_folder_results_;
   std::vector<Finding> of_networks_;
+  std::vector<JobLog> job_logs_;
+  std::vector<std::string> unknown_texts_;  ///< The unread files that are in no known format.
 };
 
 }  // namespace gputopo

@@ -5,6 +5,7 @@
 #include "bindings.hpp"
 #include "gputopo/ops/results.hpp"
 #include "render/findings.hpp"
+#include "render/verdict.hpp"
 
 namespace gputopo::python {
 namespace {
@@ -12,10 +13,9 @@ namespace {
 std::string verdict_json(const ops::CheckRequest& request) {
   const auto [verdict, warnings, refusal] = ops::check(request);
   if (refusal) throw Unavailable(*refusal);
-  return with_warnings(to_json(verdict.findings)
-                           .add("groups", to_json(verdict.groups))
+  return with_warnings(to_json(verdict)
                            .add("ok", !any_fails(verdict.findings))
-                           .add("text", format_findings(verdict.findings, verdict.groups))
+                           .add("text", format_verdict(verdict))
                            .add("prometheus", prometheus_text(verdict.findings)),
                        warnings);
 }

@@ -55,23 +55,19 @@ bool is_endless_device(int descriptor, const struct stat& status) {
          (::stat("/dev/null", &null) != 0 || null.st_rdev != status.st_rdev);
 }
 
-std::string read_to_end(int descriptor, const std::string& name, std::size_t expected) {
-  std::string content;
-  content.reserve(std::min(expected, limits::file_bytes));
+// Gives whether anything came.
+bool read_to_end(int descriptor, const std::string& name, const PieceTaker& take) {
   std::array<char, 65536> buffer;
-  for (;;) {
+  for (bool any = false;;) {
     const auto count = ::read(descriptor, buffer.data(), buffer.size());
-    if (count == 0) return content;
+    if (count == 0) return any;
     if (count < 0 && errno != EINTR && errno != EAGAIN) throw system_error("read", name);
     if (count < 0) {
       wait_until_ready(descriptor, POLLIN);
       continue;
     }
-    if (content.size() + count > limits::file_bytes) {
-      throw InputError(fmt::format("{}: larger than the limit of {} MiB for one file", name,
-                                   limits::file_bytes >> 20));
-    }
-    content.append(buffer.data(), count);
+    any = true;
+    if (!take({buffer.data(), static_cast<std::size_t>(count)})) return true;
   }
 }
 
@@ -230,8 +226,10 @@ void keep_access(int descriptor, const struct stat& old) {
 
 }  // namespace
 
-std::string read_file(const std::string& path) {
-  const std::string name = path == "-" ? "standard input" : path;
+std::string name_of_file(const std::string& path) { return path == "-" ? "standard input" : path; }
+
+void read_in_pieces(const std::string& path, const PieceTaker& take) {
+  const std::string name = name_of_file(path);
   // Without O_NONBLOCK, a named pipe that nobody writes to would never open.
   const Descriptor file(path == "-"
                             ? ::dup(STDIN_FILENO)
@@ -244,14 +242,34 @@ std::string read_file(const std::string& path) {
                     limits::file_bytes >> 20));
   }
   constexpr int wait_seconds = 3;
-  if (S_ISFIFO(status.st_mode) && !wait_until_ready(file.get(), POLLIN, 1000 * wait_seconds)) {
-    // A slow writer makes a read wait. With none, it ends at once.
-    std::string content = read_to_end(file.get(), name, 0);
-    if (!content.empty()) return content;
+  const bool silent =
+      S_ISFIFO(status.st_mode) && !wait_until_ready(file.get(), POLLIN, 1000 * wait_seconds);
+  // A slow writer makes a read wait. With none, it ends at once.
+  if (!read_to_end(file.get(), name, take) && silent) {
     throw InputError(
         fmt::format("{}: nothing came through this pipe; start its writer first", name));
   }
-  return read_to_end(file.get(), name, status.st_size);
+}
+
+void append_piece(std::string& content, std::string_view piece) {
+  // To double a large string holds it twice, where pages that are only reserved cost nothing.
+  if (content.size() + piece.size() > limits::file_bytes / 8) content.reserve(limits::file_bytes);
+  content += piece;
+}
+
+void refuse_large_file(const std::string& name) {
+  throw InputError(fmt::format("{}: larger than the limit of {} MiB for one file", name,
+                               limits::file_bytes >> 20));
+}
+
+std::string read_file(const std::string& path) {
+  std::string content;
+  read_in_pieces(path, [&](std::string_view piece) {
+    if (content.size() + piece.size() > limits::file_bytes) refuse_large_file(name_of_file(path));
+    append_piece(content, piece);
+    return true;
+  });
+  return content;
 }
 
 void write_file(const std::string& path, std::string_view content) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,16 @@ namespace gputopo {
 
 /// Reads a file, a pipe, or `-` for standard input. Throws InputError past the size limit.
 std::string read_file(const std::string& path);
+
+/// Gives whether it wants more.
+using PieceTaker = std::function<bool(std::string_view piece)>;
+/// As read_file, for a file of any size.
+void read_in_pieces(const std::string& path, const PieceTaker& take);
+/// For gathering the pieces of a file within the size limit.
+void append_piece(std::string& content, std::string_view piece);
+[[noreturn]] void refuse_large_file(const std::string& name);
+/// What messages call it: the path, or `standard input`.
+std::string name_of_file(const std::string& path);
 
 /// Writes a file whole or not at all, or standard output for `-`. Throws InputError.
 void write_file(const std::string& path, std::string_view content);

@@ -1,11 +1,13 @@
 #include "formats/load.hpp"
 
 #include <filesystem>
+#include <utility>
 
 #include "base/message.hpp"
 #include "base/text.hpp"
 #include "formats/capture/builder.hpp"
 #include "formats/kfd/kfd.hpp"
+#include "formats/nccl_log/reader.hpp"
 #include "formats/results/reading.hpp"
 #include "formats/table.hpp"
 #include "formats/text/source_file.hpp"
@@ -85,6 +87,25 @@ std::optional<Measurement> result_beside_node(const SourceFile& file, const Form
   }
 }
 
+// A program may print anything, so only a format's own mark counts, and only a result's complaint.
+NodeAndResult job_log_in(SiftedFile sifted, const LoadOptions& options) {
+  NodeAndResult found{.job_log = std::move(sifted.log)};
+  if (sifted.content) {
+    const SourceFile file(*sifted.content, sifted.name);
+    found.result = result_beside_node(file, format_of_result(file.text()));
+    try {
+      if (marked_format(file.text(), Holds::machine)) found.node = node_in(file, options);
+    } catch (const InputError& error) {
+      if (found.result) found.result->add_trouble(TroubleKind::unread, error.what());
+    }
+  } else {
+    found.result.emplace(sifted.name)
+        .add_trouble(TroubleKind::unread, "its runs of nccl-tests are too long; split the file");
+  }
+  found.job_log->beside_result = found.result.has_value();
+  return found;
+}
+
 }  // namespace
 
 NodeEvidence load_node(const std::string& source, const LoadOptions& options) {
@@ -99,7 +120,9 @@ NodeEvidence parse_node(std::string_view content, const std::string& name,
 
 NodeAndResult load_node_or_result(const std::string& source, const LoadOptions& options) {
   if (auto node = catalog_or_folder(source, options)) return {std::move(node)};
-  const SourceFile file(source);
+  SiftedFile sifted = sift_file(source);
+  if (sifted.log) return job_log_in(std::move(sifted), options);
+  const SourceFile file(*std::exchange(sifted.content, {}), sifted.name);
   const Format* result = naming(file.name(), [&] { return format_of_result(file.text()); });
   // Such a result brings its own machine.
   if (result && result->holds(Holds::machine)) return {.result = measurement_in(file, result)};
@@ -118,6 +141,7 @@ NodeAndResult load_node_or_result(const std::string& source, const LoadOptions& 
       const Format* format =
           naming(file.name(), [&] { return identify(file.text(), Holds::machine); });
       if (format && format->holds(Holds::measurement) && !format->holds(Holds::machine)) throw;
+      if (!format) throw UnknownText(not_a_node.message());
       throw not_a_node;
     }
   }

@@ -9,6 +9,7 @@
 #include "gputopo/error.hpp"
 #include "gputopo/network_check.hpp"
 #include "ops/fleet_sources.hpp"
+#include "ops/job_logs.hpp"
 
 namespace gputopo {
 namespace {
@@ -70,7 +71,7 @@ void Inspection::add_file(const std::string& source, bool in_folder) {
     if (in_folder && std::filesystem::is_other(source, absent)) {
       throw InputError(source + ": not a plain file");
     }
-    auto [node, result] = load_node_or_result(source, options_.load);
+    auto [node, result, job_log] = load_node_or_result(source, options_.load);
     if (node) add_node(*node);
     if (result && node) {
       judge_beside_node(*result, node->topology);
@@ -79,9 +80,11 @@ void Inspection::add_file(const std::string& source, bool in_folder) {
     } else if (result) {
       add_result(std::move(*result));
     }
+    if (job_log) job_logs_.push_back(std::move(*job_log));
     ++files_read_;
   } catch (const InputError& error) {
     if (files_unread_++ == 0) first_error_ = error.message();
+    if (dynamic_cast<const UnknownText*>(&error)) unknown_texts_.push_back(source);
     add_unreadable(source, error.message());
   }
 }
@@ -125,6 +128,10 @@ Verdict Inspection::verdict(const std::vector<std::string>& waived) const {
   findings.insert(findings.end(), of_folder_results_.begin(), of_folder_results_.end());
   for (const Measurement& result : results_) judge(result, lone_node, findings);
   append(findings, of_networks_);
+  excuse_output_of_jobs(findings, job_logs_, unknown_texts_, files_read_);
+  CheckedJobs jobs = check_jobs(job_logs_, lone_node ? lone_node : options_.expected);
+  append(findings, jobs.findings);
+  verdict.jobs = std::move(jobs.jobs);
   for (Finding& finding : findings) {
     if (options_.strict && finding.status == Status::warn) finding.status = Status::fail;
   }
@@ -132,6 +139,7 @@ Verdict Inspection::verdict(const std::vector<std::string>& waived) const {
   verdict.unmatched_waivers = waive(findings, waived);
   verdict.lacks_gpus =
       lone_node && lone_node->gpus().empty() && !any_fails(findings) && !has(waived, "gpu-count");
+  verdict.lacks_transports = lacks_transports(verdict.jobs, findings, job_logs_);
   return verdict;
 }
 

@@ -57,6 +57,10 @@ Checked check(const CheckRequest& request) {
   }
   if (live && checked.verdict.lacks_gpus)
     checked.refusal.emplace("no usable GPU on this machine; 'gputopo show' says why");
+  if (checked.verdict.lacks_transports) {
+    checked.refusal.emplace(
+        "the log does not show what carried the traffic; run the job with NCCL_DEBUG=INFO");
+  }
   if (request.network && is_all_unchecked(checked.verdict.findings)) {
     checked.refusal.emplace(
         say("the network has no cables to compare; give {} the output of ibnetdiscover",

@@ -2,41 +2,17 @@
 
 #include <fmt/format.h>
 
-#include <array>
-#include <cstdlib>
 #include <map>
 
 #include "base/text.hpp"
 #include "diagnose/node_rules.hpp"
+#include "diagnose/slow_settings.hpp"
 #include "formats/capture/sysfs.hpp"
 
 namespace gputopo::diagnose {
 namespace {
 
 constexpr std::string_view anonymised_value = "removed";
-
-struct SlowSetting {
-  std::string_view name;
-  std::string_view values;  // in lower case; `on` is any number but 0
-  std::string_view effect;
-};
-
-constexpr std::array<SlowSetting, 14> slow_settings{{
-    {"NCCL_P2P_DISABLE", "on", "turns off direct copies between GPUs, NVLink and xGMI included"},
-    {"NCCL_P2P_LEVEL", "0 loc", "turns off direct copies between GPUs, NVLink and xGMI included"},
-    {"NCCL_SHM_DISABLE", "on", "sends GPUs with no peer access through the network"},
-    {"NCCL_IB_DISABLE", "on", "replaces InfiniBand and RoCE with TCP sockets"},
-    {"NCCL_NET", "socket", "replaces RDMA with TCP sockets"},
-    {"NCCL_NET_PLUGIN", "none", "turns off the network plugin that EFA and Slingshot need"},
-    {"NCCL_NET_GDR_LEVEL", "0 loc", "turns off GPUDirect RDMA"},
-    {"NCCL_IB_GDR_LEVEL", "0 loc", "turns off GPUDirect RDMA"},
-    {"NCCL_IB_CUDA_SUPPORT", "0", "turns off GPUDirect RDMA in older releases"},
-    {"NCCL_NET_GDR_READ", "0", "stages what a GPU sends in host memory"},
-    {"NCCL_NVLS_ENABLE", "0", "turns off reductions inside NVSwitches"},
-    {"NCCL_MNNVL_ENABLE", "0", "turns off NVLink between nodes"},
-    {"NCCL_NVB_DISABLE", "on", "turns off NVLink relays through another GPU"},
-    {"NCCL_PXN_DISABLE", "on", "keeps a GPU from sending through another GPU's NIC"},
-}};
 
 struct SettingValue {
   std::string value;
@@ -57,14 +33,6 @@ std::map<std::string, SettingValue, std::less<>> effective_settings(const Captur
     }
   }
   return settings;
-}
-
-bool turns_off(const SlowSetting& setting, const std::string& value) {
-  char* end = nullptr;
-  const auto number = std::strtoll(value.c_str(), &end, 0);  // NCCL ignores what follows a number
-  const bool numeric = end != value.c_str();
-  if (setting.values == "on") return numeric && number != 0;
-  return has(split_words(setting.values), numeric ? std::to_string(number) : lower(trim(value)));
 }
 
 void check_masks(const Node& node, Rule rule) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "formats/nccl_log/line.hpp"
 
 namespace gputopo {
 namespace {
@@ -22,36 +23,22 @@ bool tells_of_death(const PrintedLine& line) {
 }
 
 std::string word_after(const PrintedLine& line, std::string_view mark) {
-  const std::string rest = line.after(mark);
-  return rest.substr(0, rest.find_first_of(" :,"));
+  return std::string(field_after(line.text, mark, " :,"));
 }
 
 // Slurm's `STEP 1.0 ON HOST CANCELLED` names only the step's first host, so it gives none.
 std::string reporting_host(const PrintedLine& line) {
   if (line.has("srun: error: ") && line.has(": task")) return word_after(line, "srun: error: ");
   if (line.has("exited on signal")) return word_after(line, " on node ");
+  if (const auto own = find_nccl_line(line.text)) return std::string(own->host);
   const auto& words = line.words;
   for (std::size_t at = 0; at + 1 < words.size(); ++at) {
     if (words[at + 1] == "pid") return words[at];
     if (words[at + 1] == "Test" && words[at].ends_with(':')) {
       return words[at].substr(0, words[at].size() - 1);
     }
-    // NCCL starts a line with `HOST:PID:TID [DEVICE]`.
-    const auto parts = split(words[at], ':');
-    if (parts.size() == 3 && !parse_int(parts[0]) && parse_int(parts[1]) && parse_int(parts[2]) &&
-        words[at + 1].starts_with('[') && !contains(parts[0], "[")) {
-      return std::string(parts[0]);
-    }
   }
   return {};
-}
-
-// `... hca mlx5_3`, or `NET/IB : mlx5_3:1 Got async event`.
-std::string nic_in_warning(const PrintedLine& line) {
-  if (line.has(" hca ")) return word_after(line, " hca ");
-  if (line.has(" on dev ")) return word_after(line, " on dev ");
-  const std::string first = word_after(line, line.has("NET/IB :") ? "NET/IB :" : "NET/IB:");
-  return has_any_of(first, decimal_digits) ? first : "";
 }
 
 bool has_one_of(const PrintedLine& line, const std::vector<std::string_view>& marks) {
@@ -69,7 +56,7 @@ void note_failures(std::span<const PrintedLine> lines, const RunMarks& marks, Re
     if (has_one_of(line, marks.gave_up) || (running && tells_of_death(line))) {
       last_words.push_back(&line);
     } else if (line.has("NCCL WARN")) {
-      if (running && !nic_in_warning(line).empty())
+      if (running && !nic_in_warning(line.text).empty())
         nic_warnings.emplace(reporting_host(line), &line);
     } else if (has_one_of(line, marks.ends)) {
       running = false;
@@ -90,7 +77,7 @@ void note_failures(std::span<const PrintedLine> lines, const RunMarks& marks, Re
     result.troubles.back().host = std::move(host);
     result.troubles.back().nic = std::move(nic);
   };
-  for (const auto& [host, line] : nic_warnings) note(*line, nic_in_warning(*line));
+  for (const auto& [host, line] : nic_warnings) note(*line, nic_in_warning(line->text));
   for (const PrintedLine* line : last_words) note(*line, "");
 }
 

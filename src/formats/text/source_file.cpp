@@ -39,7 +39,6 @@ std::string unwrap(std::string_view content) {
 SourceFile::SourceFile(std::string_view content, std::string name)
     : name_(std::move(name)), unwrapped_(naming(name_, [&] { return unwrap(content); })) {}
 
-SourceFile::SourceFile(const std::string& path)
-    : SourceFile(read_file(path), path == "-" ? "standard input" : path) {}
+SourceFile::SourceFile(const std::string& path) : SourceFile(read_file(path), name_of_file(path)) {}
 
 }  // namespace gputopo

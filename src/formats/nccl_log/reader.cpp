@@ -1,0 +1,267 @@
+#include "formats/nccl_log/reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/allowance.hpp"
+#include "base/files.hpp"
+#include "base/message.hpp"
+#include "base/text.hpp"
+#include "formats/nccl_log/messages.hpp"
+
+namespace gputopo {
+namespace {
+
+// NCCL ends its lines, so in a longer one, such as a progress bar, only the end can be NCCL's.
+constexpr std::size_t longest_line = 16384;
+
+std::string_view end_of(std::string_view line) {
+  return line.substr(line.size() - std::min(line.size(), longest_line));
+}
+
+std::string without_colours(std::string_view line) {
+  std::string plain;
+  for (auto at = line.find("\x1b["); at != std::string_view::npos; at = line.find("\x1b[")) {
+    plain += line.substr(0, at);
+    line.remove_prefix(std::min(line.size(), skip_any(line, "0123456789;?", at + 2) + 1));
+  }
+  return plain += line;
+}
+
+// A carriage return ends a message, and so does `\n` in a container's log as JSON.
+std::string_view up_to_line_end(std::string_view message) {
+  message = message.substr(0, message.find('\r'));
+  return trim(message.substr(0, message.find("\\n")));
+}
+
+// `2025-01-31 23:59:59`, from NCCL's `[%F %T]` or a launcher's ISO time.
+std::string time_in(std::string_view prefix) {
+  constexpr std::string_view shape = "0000-00-00 00:00:00";
+  const auto fits = [](char letter, char wanted) {
+    return wanted == '0' ? is_one_of(letter, decimal_digits)
+                         : letter == wanted || (wanted == ' ' && letter == 'T');
+  };
+  const auto found = std::ranges::search(prefix, shape, fits);
+  std::string time(found.begin(), found.end());
+  std::ranges::replace(time, 'T', ' ');
+  return time;
+}
+
+// nccl-tests prints a row in parts, so NCCL's line may come in the middle of one.
+bool may_hold_a_row(std::string_view before) {
+  constexpr std::string_view gap = "   ";
+  return contains(trim(before), gap);
+}
+
+bool opens_a_run(std::string_view text) {
+  return contains(text, "#") && (contains(text, "# nThread ") || contains(text, " busbw ") ||
+                                 contains(text, "# Collective test starting"));
+}
+
+// Our own results quote NCCL's warnings.
+bool starts_own_document(std::string_view text) {
+  return trim(text).starts_with('{') && contains(text, "\"gputopo-");
+}
+
+}  // namespace
+
+void OtherOutput::Lines::add(std::int64_t number, std::string_view line) {
+  if (!text) return;
+  const auto skipped = static_cast<std::size_t>(number - 1 - count);
+  if (text->size() + skipped + line.size() > room) return text.reset();
+  text->append(skipped, '\n').append(line);
+  count = number;
+}
+
+void OtherOutput::add(std::int64_t number, std::string_view line) {
+  all_.add(number, line);
+  if (!in_run_ && !opens_a_run(line)) return;
+  runs_.add(number, line);
+  in_run_ = !contains(line, "Avg bus bandwidth");
+}
+
+bool OtherOutput::may_want(std::string_view lines) const {
+  return all_.text || (runs_.text && (in_run_ || opens_a_run(lines)));
+}
+
+std::optional<std::string> OtherOutput::take() && {
+  return std::move(all_.text ? all_.text : runs_.text);
+}
+
+NcclLogReader::NcclLogReader(std::string source) { log_.source = std::move(source); }
+
+void NcclLogReader::feed(std::string_view piece) {
+  if (const std::size_t first = piece.find('\n') + 1; first > 0) {
+    const std::size_t last = piece.rfind('\n') + 1;
+    read_line(unended_ += end_of(piece.substr(0, first)), true);
+    unended_.clear();
+    read_lines(piece.substr(first, last - first));
+    piece.remove_prefix(last);
+  }
+  unended_ += end_of(piece);
+  if (unended_.size() > 2 * longest_line) unended_.erase(0, unended_.size() - longest_line);
+}
+
+void NcclLogReader::read_lines(std::string_view lines) {
+  if (!other_.may_want(lines) && !contains(lines, "CCL")) {
+    line_number_ += std::ranges::count(lines, '\n');
+    return;
+  }
+  while (!lines.empty()) {
+    const std::size_t length = lines.find('\n') + 1;
+    read_line(lines.substr(0, length), true);
+    lines.remove_prefix(length);
+  }
+}
+
+void NcclLogReader::read_line(std::string_view line, bool ended) {
+  ++line_number_;
+  line = end_of(line);
+  if (!contains(line, "CCL")) return other_.add(line_number_, line);
+  const std::string plain = contains(line, "\x1b") ? without_colours(line) : "";
+  std::optional<NcclLine> found = find_nccl_line(plain.empty() ? line : plain);
+  if (!found) read_plain_line(plain.empty() ? line : plain);
+  bool tells_others = !found || may_hold_a_row(found->before);
+  while (found) {
+    const std::optional<NcclLine> next = find_nccl_line(found->message);
+    found->message = up_to_line_end(next ? next->before : found->message);
+    const bool overwritten = next && !contains(next->before, "\r");
+    log_.garbled = log_.garbled || overwritten;
+    read_message(*found, overwritten || (!next && !ended));
+    tells_others = tells_others || found->warns || !version_in_banner(found->message).empty();
+    found = next;
+  }
+  if (tells_others) other_.add(line_number_, line);
+}
+
+void NcclLogReader::read_plain_line(std::string_view line) {
+  if (!log_.fatal && tells_of_failed_collective(line)) log_.fatal = error_here(line);
+  const std::size_t banner = line.find("CCL version ");
+  if (log_.version.empty() && banner != std::string_view::npos && banner > 0) {
+    log_.version = version_in_banner(up_to_line_end(line.substr(banner - 1)));
+  }
+}
+
+void NcclLogReader::read_message(const NcclLine& line, bool cut) {
+  LoggedProcess& process = process_of(line);
+  if (line.warns) return read_warning(line, process);
+  read_nccl_info(line.message, cut, process, log_);
+}
+
+void NcclLogReader::read_warning(const NcclLine& line, LoggedProcess& process) {
+  const WarningKind kind = kind_of_warning(line.message);
+  const bool echo = kind == WarningKind::echo;
+  const bool is_first = process.errors.empty() || (process.errors.back().echo && !echo);
+  const bool ends_job = kind == WarningKind::fatal && !log_.fatal;
+  if (kind == WarningKind::advice || !(is_first || ends_job)) return;
+  LoggedError error = error_here(line.message);
+  const std::string_view start = line.message.substr(0, 1024);
+  error.host = line.host;
+  error.nic = nic_in_warning(start);
+  error.peer = peer_in_warning(start);
+  error.time = time_in(line.before);
+  error.echo = echo;
+  if (ends_job) log_.fatal = error;
+  if (is_first) process.errors.push_back(std::move(error));
+}
+
+LoggedError NcclLogReader::error_here(std::string_view text) const {
+  constexpr std::size_t longest_quote = 300;
+  return {log_.source, line_number_, printable(trim(text).substr(0, longest_quote))};
+}
+
+LoggedProcess& NcclLogReader::process_of(const NcclLine& line) {
+  std::vector<LoggedProcess>& processes = log_.processes;
+  if (processes.empty() || processes[last_process_].pid != line.pid ||
+      processes[last_process_].host != line.host) {
+    const auto [place, is_new] =
+        place_of_process_.try_emplace({line.pid, std::string(line.host)}, processes.size());
+    if (is_new) {
+      check_limit(std::ssize(processes) + 1, limits::logged_processes, "processes in one log");
+      processes.push_back({std::string(line.host), line.pid});
+      lines_of_process_.push_back(0);
+    }
+    last_process_ = place->second;
+  }
+  ++lines_of_process_[last_process_];
+  return processes[last_process_];
+}
+
+// Where a line runs into another, its host's name gains or loses letters at the front. Such a name
+// has a line or two, and the true one has the same process id and many.
+void NcclLogReader::mend_host_names() {
+  constexpr std::int64_t most_stray_lines = 2;
+  constexpr int most_compared = 4096;  // containers give all their first processes one id
+  std::multimap<int, std::string> sure_hosts;
+  for (const auto& [key, place] : place_of_process_) {
+    if (lines_of_process_[place] > most_stray_lines) sure_hosts.insert(key);
+  }
+  for (const auto& [key, place] : place_of_process_) {
+    if (lines_of_process_[place] > most_stray_lines) continue;
+    const auto& [pid, name] = key;
+    LoggedProcess& stray = log_.processes[place];
+    // A warning starts a line of its own.
+    if (!stray.errors.empty()) continue;
+    auto [sure, end] = sure_hosts.equal_range(pid);
+    for (int step = 0; sure != end && step < most_compared; ++sure, ++step) {
+      if (!name.ends_with(sure->second) && !sure->second.ends_with(name)) continue;
+      stray.host = sure->second;
+      log_.garbled = true;
+    }
+  }
+}
+
+NcclLogReader::Read NcclLogReader::finish() && {
+  if (!unended_.empty()) read_line(unended_, false);
+  if (!found_any()) return {};
+  mend_host_names();
+  return {std::move(log_), std::move(other_).take()};
+}
+
+SiftedFile sift_file(const std::string& path) {
+  const std::string name = name_of_file(path);
+  NcclLogReader reader(name);
+  std::string whole;
+  std::size_t size = 0;
+  bool is_own = false;
+  read_in_pieces(path, [&](std::string_view piece) {
+    if (size == 0) is_own = starts_own_document(piece);
+    if (!is_own) naming(name, [&] { reader.feed(piece); });
+    size += piece.size();
+    if (reader.found_any() || size > limits::file_bytes) {
+      std::string().swap(whole);
+    } else {
+      append_piece(whole, piece);
+    }
+    return reader.found_any() || size <= limits::bytes_before_job_log;
+  });
+  auto [log, other_output] = naming(name, [&] { return std::move(reader).finish(); });
+  if (log) return {name, std::move(log), std::move(other_output)};
+  if (size > limits::file_bytes) refuse_large_file(name);
+  return {name, std::nullopt, std::move(whole)};
+}
+
+namespace {
+
+JobLog required_log(std::optional<JobLog> log, const std::string& name) {
+  if (log) return std::move(*log);
+  throw InputError(name + ": no line of NCCL found in it; run the job with NCCL_DEBUG=INFO");
+}
+
+}  // namespace
+
+JobLog load_job_log(const std::string& path) {
+  return required_log(sift_file(path).log, name_of_file(path));
+}
+
+JobLog parse_job_log(std::string_view content, const std::string& name) {
+  NcclLogReader reader(name);
+  const auto read = [&] {
+    reader.feed(content);
+    return std::move(reader).finish().log;
+  };
+  return required_log(naming(name, read), name);
+}
+
+}  // namespace gputopo
