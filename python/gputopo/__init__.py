@@ -28,7 +28,7 @@ from ._select import Group, Selection, select
 from ._topology import Gpu, Nic, Topology, capture, catalog, export, load, parse
 
 if TYPE_CHECKING:
-    from ._check import Finding, NodeGroup, Verdict, check
+    from ._check import Finding, JobFacts, NodeGroup, Verdict, check
     from ._job import Job, bind, claim
     from ._network import HostChoice, Network, NetworkHost, TierUse, load_network, nodes
     from ._ranks import Placement, RankPlacement, assign, assign_gpu, place, visible_gpus
@@ -76,6 +76,7 @@ __all__ = [
     "HostChoice",
     "InputError",
     "Job",
+    "JobFacts",
     "LinkLoad",
     "Matrix",
     "Measurement",

@@ -45,6 +45,23 @@ class NodeGroup:
 
 
 @dataclass(frozen=True)
+class JobFacts:
+    """What NCCL wrote into a job's log. `gdr` tells whether GPUDirect RDMA is used throughout."""
+
+    name: str
+    sources: list[str]
+    version: str | None
+    ranks: int | None
+    hosts: list[str]
+    transports: list[str]
+    gdr: bool | None
+    nics: list[str]
+    settings: dict[str, list[str]]
+    error: dict[str, str | int | None] | None
+    """The first, with its `source`, `line`, `text`, `host`, `nic` and `peer`."""
+
+
+@dataclass(frozen=True)
 class Verdict:
     """All findings. It is true if `ok`, and prints as `gputopo check` does."""
 
@@ -56,6 +73,7 @@ class Verdict:
     text: str = field(repr=False)
     prometheus: str = field(repr=False)
     """The findings in Prometheus's text format."""
+    jobs: list[JobFacts] = field(default_factory=list, repr=False)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -80,7 +98,7 @@ def check(
     network: Network | Path | None = None,
     names: Path | None = None,
 ) -> Verdict:
-    """Checks machines, results, files or folders of them; with none, this machine.
+    """Checks machines, results, jobs' logs or folders of them; with none, this machine.
 
     `expect` is a known good machine to compare with, `measured` are results to judge, and `waive`
     takes the ids of known findings or rules. `nodes` is the number that nccl-tests ran on.
@@ -112,7 +130,8 @@ def check(
     )
     findings = _values.records(Finding, found["findings"])
     groups = _values.records(NodeGroup, found["groups"])
-    return _values.record(Verdict, found, findings=findings, groups=groups)
+    jobs = _values.records(JobFacts, found["jobs"])
+    return _values.record(Verdict, found, findings=findings, groups=groups, jobs=jobs)
 
 
 def _expected(expect: Machine | Network, options: _core.LoadOptions) -> _core.Topology | None:

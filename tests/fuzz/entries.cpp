@@ -258,7 +258,8 @@ Entry entry_named(std::string_view name) {
       {"graph", refusing<read_graph>},       {"traffic", refusing<read_traffic>},
       {"masks", refusing<read_masks>},       {"launchers", refusing<read_launchers>},
       {"flags", refusing<read_flags>},       {"values", refusing<read_values>},
-      {"network", refusing<read_network>},   {"hosts", refusing<read_host_names>}};
+      {"network", refusing<read_network>},   {"hosts", refusing<read_host_names>},
+      {"job-log", refusing<read_job_log>}};
   const auto found = entries.find(name);
   if (found == entries.end()) throw std::invalid_argument("no entry " + std::string(name));
   return found->second;

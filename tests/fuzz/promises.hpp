@@ -40,6 +40,7 @@ inline void use_one(std::string_view input, const std::vector<Use>& uses) {
   for (const Use& use : uses) attempt(use);
 }
 
+void read_job_log(std::string_view input);
 void read_network(std::string_view input);
 void read_host_names(std::string_view input);
 

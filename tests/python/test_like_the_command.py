@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import gputopo
 import numpy as np
 import pytest
+from nccl_logs import STAGED, failed_send, job_log
 from numpy.testing import assert_array_equal
 
 
@@ -162,6 +163,14 @@ def test_a_report_saves_the_commands_files(fixtures, command, tmp_path):
     assert ElementTree.fromstring(report._repr_svg_()).tag.endswith("svg")
     with pytest.raises(gputopo.InputError, match="end it in"):
         report.save(tmp_path / "report.docx")
+
+
+def test_check_gives_the_commands_jobs(command, tmp_path):
+    (log := tmp_path / "job.log").write_text(job_log(odd={"net": STAGED}) + failed_send(0, 1))
+    verdict, expected = gputopo.check(log), command("check", log)
+    assert not verdict and verdict.jobs[0].transports == ["NET/IB", "P2P"]
+    assert as_dicts(verdict.findings) == expected["findings"]
+    assert as_dicts(verdict.jobs) == expected["jobs"]
 
 
 def test_check_gives_the_commands_findings(fixtures, command, tmp_path):

@@ -39,6 +39,7 @@ TARGETS = [
         tuple(f"{RESULTS}/{tool}.txt" for tool in ("p2p", "rocm", "transferbench")),
     ),
     Target("results-csv", "results", (f"{RESULTS}/*.csv", f"{FIXTURES}/pairs-*")),
+    Target("nccl-log", "job-log"),
     Target("nccl-graph", "graph"),
     Target("traffic", "traffic"),
     Target("masks", "masks"),
