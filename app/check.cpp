@@ -11,13 +11,14 @@
 #include "gputopo/ops/results.hpp"
 #include "network_flags.hpp"
 #include "render/findings.hpp"
+#include "render/hosts.hpp"
 #include "render/verdict.hpp"
 #include "source.hpp"
 
 namespace gputopo::app {
 namespace {
 
-const std::vector<std::string> check_formats{"text", "json", "prometheus"};
+const std::vector<std::string> check_formats{"text", "json", "prometheus", "hosts"};
 
 std::string check_format(const Arguments& arguments) {
   if (!arguments.has("--format")) {
@@ -72,6 +73,7 @@ InspectionOptions inspection_options(const Arguments& arguments) {
 
 std::string render_check(const Verdict& verdict, const std::string& format, bool all) {
   if (format == "text") return format_verdict(verdict, all, as_flag);
+  if (format == "hosts") return blamed_hosts_text(verdict.findings);
   if (format == "prometheus") return prometheus_text(verdict.findings);
   return to_json(verdict).dump(as_flag);
 }
@@ -137,13 +139,14 @@ Command check_command() {
        {"--nodes", "N", "The nodes that nccl-tests ran on, where its output does not say"},
        {"--waive", "ID", "A known finding's id, a rule's id, or a file with one a line", true},
        {"--strict", "", "Make warnings fail"},
-       offering(
-           {"--format", "NAME", "text, json or prometheus (default: by -o's ending, else text)"},
-           check_formats),
+       offering({"--format", "NAME",
+                 "text, json, prometheus, or hosts for those to drain (default: by -o's ending, "
+                 "else text)"},
+                check_formats),
        {"-o,--output", "FILE", "Write the findings here"},
        {"--all", "", "In text, list the passes too, and cut no list short"}}));
   std::ranges::find(flags, "--network", &Flag::names)->help =
-      "Check the cabling in this output of ibnetdiscover";
+      "Check the cabling in this output of ibnetdiscover, and blame switches for slow runs";
   *std::ranges::find(flags, "-t,--topology", &Flag::names) = {
       "-t,--topology", "SOURCE",
       "A machine, file or folder to check, as an operand is (default: this machine)", true};

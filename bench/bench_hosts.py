@@ -7,7 +7,7 @@ from pathlib import Path
 
 from timing import CORPUS, GPUTOPO, ROOT, cost_with_megabytes, verdict
 
-sys.path.insert(0, str(ROOT / "tests" / "support"))
+sys.path.append(str(ROOT / "tests" / "support"))
 from pair_runs import Fault, SimulatedFabric, nccl_log
 
 

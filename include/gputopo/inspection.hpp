@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gputopo/check.hpp"
+#include "gputopo/host_check.hpp"
 #include "gputopo/job_log.hpp"
 #include "gputopo/network.hpp"
 
@@ -33,6 +34,7 @@ struct Verdict {
   /// No job's log shows what carried its traffic, nothing fails, and `nccl-transport` is not
   /// waived.
   bool lacks_transports = false;
+  HostVerdict hosts;  ///< Of the runs in all results together. Its findings are among the others.
 };
 
 /// Takes in nodes and results one at a time, since a fleet may not fit in memory.
@@ -51,6 +53,9 @@ class Inspection {
   void add_source(const std::string& source);
   /// With `older`, what has changed since is listed too.
   void add_network(const Network& network, const std::optional<Network>& older = std::nullopt);
+  /// Tells where the hosts of runs lie, as add_network does, and checks no cables.
+  void place_hosts(const Network& network) { network_ = network; }
+  bool has_runs_to_compare() const { return runs_.size() > 1; }
 
   /// `waived` is as for `waive`. Throws InputError if sources were added and none could be read.
   Verdict verdict(const std::vector<std::string>& waived = {}) const;
@@ -60,6 +65,7 @@ class Inspection {
   void judge(const Measurement& result, const std::optional<Topology>& node,
              std::vector<Finding>& findings) const;
   void judge_beside_node(const Measurement& result, const Topology& node);
+  std::vector<Finding> cabling_findings() const;
 
   InspectionOptions options_;
   Fleet fleet_;
@@ -71,6 +77,8 @@ class Inspection {
   std::vector<Measurement> results_;  ///< Held until it is known whether they have one node.
   std::vector<Finding> of_folder_results_;
   std::vector<Finding> of_networks_;
+  std::vector<HostRun> runs_;
+  std::optional<Network> network_;
   std::vector<JobLog> job_logs_;
   std::vector<std::string> unknown_texts_;  ///< The unread files that are in no known format.
 };

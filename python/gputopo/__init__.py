@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from ._check import Finding, JobFacts, NodeGroup, Verdict, check
     from ._job import Job, bind, claim
     from ._network import HostChoice, Network, NetworkHost, TierUse, load_network, nodes
+    from ._pairs import PairRound, pairs
     from ._ranks import Placement, RankPlacement, assign, assign_gpu, place, visible_gpus
     from ._traffic import (
         Exploration,
@@ -47,7 +48,7 @@ if TYPE_CHECKING:
     )
 else:
     # These load on first use, since making their dataclasses would slow every import.
-    _LATE_MODULES = ("._ranks", "._job", "._network", "._check", "._traffic")
+    _LATE_MODULES = ("._ranks", "._job", "._network", "._check", "._pairs", "._traffic")
 
     def __getattr__(name: str) -> object:
         for module in _LATE_MODULES if name in __all__ else ():
@@ -84,6 +85,7 @@ __all__ = [
     "NetworkHost",
     "Nic",
     "NodeGroup",
+    "PairRound",
     "Placement",
     "Prediction",
     "RankPlacement",
@@ -111,6 +113,7 @@ __all__ = [
     "load_network",
     "measure",
     "nodes",
+    "pairs",
     "parse",
     "parse_measurement",
     "place",

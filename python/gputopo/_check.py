@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import _core, _values
 from ._errors import InputError, answer
@@ -74,6 +74,9 @@ class Verdict:
     prometheus: str = field(repr=False)
     """The findings in Prometheus's text format."""
     jobs: list[JobFacts] = field(default_factory=list, repr=False)
+
+    runs: dict[str, Any] | None = field(default=None, repr=False)
+    """Of runs between hosts: `count`, `healthy`, `slow`, `unfinished`, `blamed` and `in_doubt`."""
 
     def __bool__(self) -> bool:
         return self.ok

@@ -46,6 +46,14 @@ def nodes(
     segment: int,
     /,
 ) -> str: ...
+def pairs(
+    source: NetworkSource,
+    among: str | Sequence[str] | None,
+    exclude: str | Sequence[str] | None,
+    after: Sequence[str | Measurement],
+    all: bool,
+    /,
+) -> str: ...
 
 # Plans
 def route(

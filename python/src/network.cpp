@@ -4,7 +4,8 @@
 #include "render/network.hpp"
 
 #include "bindings.hpp"
-#include "gputopo/ops/network.hpp"
+#include "gputopo/ops/pairs.hpp"
+#include "render/hosts.hpp"
 
 namespace gputopo::python {
 namespace {
@@ -88,6 +89,16 @@ std::string nodes_json(const ops::NetworkSource& source, const std::optional<ops
   });
 }
 
+std::string pairs_json(const ops::NetworkSource& source, const std::optional<ops::HostList>& among,
+                       const std::optional<ops::HostList>& exclude,
+                       const std::vector<ops::ResultSource>& after, bool all) {
+  const ops::PairsRequest request{source, among, exclude, after, all};
+  return interruptibly([request] {
+    const PairPlan plan = ops::choose_pairs(request);
+    return with_warnings(to_json(plan), plan.warnings);
+  });
+}
+
 }  // namespace
 
 void bind_network(nb::module_& core) {
@@ -104,6 +115,7 @@ void bind_network(nb::module_& core) {
   core.def("network_format_of", ops::network_format_of);
   core.def("export_network", long_call(export_network_text));
   core.def("nodes", nodes_json);
+  core.def("pairs", pairs_json);
 }
 
 }  // namespace gputopo::python

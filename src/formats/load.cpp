@@ -8,6 +8,7 @@
 #include "formats/capture/builder.hpp"
 #include "formats/kfd/kfd.hpp"
 #include "formats/nccl_log/reader.hpp"
+#include "formats/results/host_runs.hpp"
 #include "formats/results/reading.hpp"
 #include "formats/table.hpp"
 #include "formats/text/source_file.hpp"
@@ -63,6 +64,7 @@ Measurement measurement_in(const SourceFile& file, const Format* format = nullpt
     if (!format) format = &require_format(file.text(), Holds::measurement);
     Measurement measurement = format->measurement(file.text());
     check_possible(measurement);
+    take_hosts_from_name(measurement, file.name());
     if (measurement.name.empty()) measurement.name = file.name();
     return measurement;
   });
@@ -124,8 +126,9 @@ NodeAndResult load_node_or_result(const std::string& source, const LoadOptions& 
   if (sifted.log) return job_log_in(std::move(sifted), options);
   const SourceFile file(*std::exchange(sifted.content, {}), sifted.name);
   const Format* result = naming(file.name(), [&] { return format_of_result(file.text()); });
-  // Such a result brings its own machine.
-  if (result && result->holds(Holds::machine)) return {.result = measurement_in(file, result)};
+  // The first brings its own machine. The second would pass for a matrix of GPUs.
+  if (result && (result->holds(Holds::machine) || result->is_of_hosts))
+    return {.result = measurement_in(file, result)};
   try {
     return {node_in(file, options), result_beside_node(file, result)};
   } catch (const InputError& not_a_node) {

@@ -102,7 +102,7 @@ std::vector<Format> node_rows() {
       {.name = join(printed_tool_names(), "; "),
        .matches = looks_like_printed_results,
        .measurement = read_printed_results},
-      {.matches = looks_like_host_matrix, .measurement = read_host_matrix},
+      {.matches = looks_like_host_matrix, .measurement = read_host_matrix, .is_of_hosts = true},
       {.exported = {"gres", "gres.conf", "Slurm's gres.conf"},
        .write = write_gres,
        .writes_one_host = true},

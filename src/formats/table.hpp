@@ -37,6 +37,7 @@ struct Format {
   std::function<Machine(const SourceText& text, const LoadOptions& options)> machine;
   CaptureData (*capture)(std::string_view text) = nullptr;  ///< A machine's raw answers.
   Measurement (*measurement)(std::string_view text) = nullptr;
+  bool is_of_hosts = false;  ///< Its result is of no one machine.
   bool graph = false;
   Cabling (*network)(std::string_view text) = nullptr;
   /// A network too, whose hosts a list of GUIDs can name.

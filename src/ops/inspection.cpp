@@ -1,11 +1,13 @@
 #include "gputopo/inspection.hpp"
 
 #include <filesystem>
+#include <set>
 
 #include "base/collections.hpp"
 #include "base/message.hpp"
 #include "base/text.hpp"
 #include "formats/load.hpp"
+#include "formats/results/host_runs.hpp"
 #include "gputopo/error.hpp"
 #include "gputopo/network_check.hpp"
 #include "ops/fleet_sources.hpp"
@@ -43,7 +45,10 @@ void Inspection::add_unreadable(const std::string& source, const Message& reason
   fleet_.add_unreadable(source, reason);
 }
 
-void Inspection::add_result(Measurement result) { results_.push_back(std::move(result)); }
+void Inspection::add_result(Measurement result) {
+  append(runs_, host_runs(result));
+  results_.push_back(std::move(result));
+}
 
 void Inspection::add_source(const std::string& source) {
   if (!is_fleet_folder(source)) return add_file(source, false);
@@ -66,13 +71,10 @@ void Inspection::add_source(const std::string& source) {
 
 void Inspection::add_file(const std::string& source, bool in_folder) {
   try {
-    std::error_code absent;
-    // Reading a pipe that nobody writes to would never end.
-    if (in_folder && std::filesystem::is_other(source, absent)) {
-      throw InputError(source + ": not a plain file");
-    }
+    if (in_folder) require_plain_file(source);
     auto [node, result, job_log] = load_node_or_result(source, options_.load);
     if (node) add_node(*node);
+    if (result && (node || in_folder)) append(runs_, host_runs(*result));
     if (result && node) {
       judge_beside_node(*result, node->topology);
     } else if (result && in_folder) {  // It need not be of a node beside it.
@@ -86,6 +88,7 @@ void Inspection::add_file(const std::string& source, bool in_folder) {
     if (files_unread_++ == 0) first_error_ = error.message();
     if (dynamic_cast<const UnknownText*>(&error)) unknown_texts_.push_back(source);
     add_unreadable(source, error.message());
+    if (const auto run = run_of_unreadable(source)) runs_.push_back(*run);
   }
 }
 
@@ -96,7 +99,7 @@ void Inspection::judge(const Measurement& result, const std::optional<Topology>&
   };
   // Its own topology has its own numbering, which the expected machine may not share.
   const auto& machine = node || result.topology ? node : options_.expected;
-  keep(check_measurement(result, {machine, options_.nodes}));
+  keep(check_measurement(result, {machine, options_.nodes, /*compare_runs=*/false}));
   if (!node && result.topology && options_.expected) {
     keep(check_against({result.name, *result.topology, std::nullopt}, *options_.expected));
   }
@@ -115,6 +118,26 @@ void Inspection::judge_beside_node(const Measurement& result, const Topology& no
 
 void Inspection::add_network(const Network& network, const std::optional<Network>& older) {
   append(of_networks_, older ? check_network(network, *older) : check_network(network));
+  place_hosts(network);
+}
+
+// Cabling is checked as far as it bears on the runs, or else other users' hosts would be drained.
+std::vector<Finding> Inspection::cabling_findings() const {
+  if (runs_.empty() || !network_) return of_networks_;
+  if (!network_->cabling().physical) {
+    return those_that(of_networks_,
+                      [](const Finding& each) { return each.rule != "network-cables"; });
+  }
+  std::set<std::optional<int>> tested;
+  for (const HostRun& run : runs_) {
+    for (const HostEnd& end : run.ends) tested.insert(network_->find_host(end.host));
+  }
+  const auto was_tested = [&](const std::string& host) {
+    return tested.contains(network_->find_host(host));
+  };
+  return those_that(of_networks_, [&](const Finding& each) {
+    return each.hosts.empty() || std::ranges::any_of(each.hosts, was_tested);
+  });
 }
 
 Verdict Inspection::verdict(const std::vector<std::string>& waived) const {
@@ -127,7 +150,9 @@ Verdict Inspection::verdict(const std::vector<std::string>& waived) const {
   std::vector<Finding>& findings = verdict.findings;
   findings.insert(findings.end(), of_folder_results_.begin(), of_folder_results_.end());
   for (const Measurement& result : results_) judge(result, lone_node, findings);
-  append(findings, of_networks_);
+  verdict.hosts = check_hosts(runs_, network_);
+  add_host_findings(verdict.hosts, findings);
+  append(findings, cabling_findings());
   excuse_output_of_jobs(findings, job_logs_, unknown_texts_, files_read_);
   CheckedJobs jobs = check_jobs(job_logs_, lone_node ? lone_node : options_.expected);
   append(findings, jobs.findings);

@@ -1,6 +1,8 @@
 #include "gputopo/ops/results.hpp"
 
 #include "base/collections.hpp"
+#include "ops/fleet_sources.hpp"
+#include "ops/job_network.hpp"
 #include "ops/loading.hpp"
 
 namespace gputopo::ops {
@@ -10,7 +12,14 @@ namespace {
 Messages add_network(Inspection& inspection, const CheckRequest& request) {
   if (request.older_network && !request.network)
     throw InputError(say("an older network needs {} to compare with", Option::network));
-  if (!request.network) return {};
+  if (!request.network) {
+    Messages unsaid;  // Nobody asked about the network.
+    const auto usual = inspection.has_runs_to_compare()
+                           ? network_if_any(request.default_network, request.environment, unsaid)
+                           : std::nullopt;
+    if (usual) inspection.place_hosts(*usual);
+    return {};
+  }
   const Network network = open_network(*request.network);
   Messages notes = network.cabling().notes;
   std::optional<Network> older;
@@ -49,7 +58,14 @@ Checked check(const CheckRequest& request) {
       inspection.add_source(std::get<std::string>(source));
     }
   }
-  for (const ResultSource& result : request.measured) inspection.add_result(load_result(result));
+  for (const ResultSource& result : request.measured) {
+    const std::string* path = std::get_if<std::string>(&result);
+    if (path && is_fleet_folder(*path)) {
+      inspection.add_source(*path);
+    } else {
+      inspection.add_result(load_result(result));
+    }
+  }
   const Messages notes = add_network(inspection, request);
   Checked checked{inspection.verdict(request.waived), notes};
   for (const std::string& id : checked.verdict.unmatched_waivers) {
@@ -61,7 +77,8 @@ Checked check(const CheckRequest& request) {
     checked.refusal.emplace(
         "the log does not show what carried the traffic; run the job with NCCL_DEBUG=INFO");
   }
-  if (request.network && is_all_unchecked(checked.verdict.findings)) {
+  if (request.network && checked.verdict.hosts.runs.empty() &&
+      is_all_unchecked(checked.verdict.findings)) {
     checked.refusal.emplace(
         say("the network has no cables to compare; give {} the output of ibnetdiscover",
             Option::network));

@@ -9,6 +9,7 @@
 #include "base/hostlist.hpp"
 #include "base/text.hpp"
 #include "render/findings.hpp"
+#include "render/hosts.hpp"
 
 namespace gputopo {
 namespace {
@@ -99,6 +100,7 @@ Json to_json(const Verdict& verdict) {
   for (const JobFacts& job : verdict.jobs) jobs.push(job_json(job));
   Json whole = to_json(verdict.findings);
   whole.add("groups", to_json(verdict.groups)).add("jobs", std::move(jobs));
+  whole.add("runs", to_json(verdict.hosts));
   return whole;
 }
 

@@ -22,6 +22,9 @@ struct CheckRequest {
   std::function<void(Inspection&)> add_live_nodes;
   std::optional<NetworkSource> network;        ///< Its cabling is checked.
   std::optional<NetworkSource> older_network;  ///< What has changed since is listed.
+  /// Without `network`, these place the hosts of runs, as they do for `pairs`.
+  NetworkSource default_network;
+  Environment environment = current_environment();
 };
 
 struct Checked {

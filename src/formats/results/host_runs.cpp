@@ -39,13 +39,18 @@ std::string shape_of(std::string_view name) {
 bool could_be_hosts(std::string_view a, std::string_view b) {
   const std::string shape = shape_of(a);
   const bool is_named = is_letter(shape.front()) && contains(shape, "#");
-  return (is_named || shape == "#.#.#.#") && shape == shape_of(b) && !shape.starts_with("mlx#");
+  return (is_named || shape == "#.#.#.#") && shape == shape_of(b);
 }
 
 // Two neighbouring pieces that differ only in their numbers. A host's name may hold hyphens, so the
 // longest such pieces win, and of equals the last.
 std::vector<HostEnd> like_neighbours_in(std::string_view stem) {
-  const std::vector<std::string_view> words = split_words(stem, "_-+ ");
+  std::vector<std::string_view> words = split_words(stem, "_-+ ");
+  // A NIC's name, such as mlx5_0, may stand between them.
+  for (auto word = words.begin(); word != words.end();) {
+    const bool is_nic = shape_of(*word) == "mlx#" && word + 1 != words.end();
+    word = is_nic ? words.erase(word, word + 2) : word + 1;
+  }
   const auto piece = [&](int first, int count) {
     return std::string_view(words[first].begin(), words[first + count - 1].end());
   };
