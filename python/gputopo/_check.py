@@ -74,7 +74,6 @@ class Verdict:
     prometheus: str = field(repr=False)
     """The findings in Prometheus's text format."""
     jobs: list[JobFacts] = field(default_factory=list, repr=False)
-
     runs: dict[str, Any] | None = field(default=None, repr=False)
     """Of runs between hosts: `count`, `healthy`, `slow`, `unfinished`, `blamed` and `in_doubt`."""
 

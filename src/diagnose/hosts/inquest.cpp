@@ -92,9 +92,12 @@ class Court {
   void line_up(int run) {
     if (said_.test[run] < 0) return;
     for (const PartUse use : evidence_.paths[run].uses) {
-      if (said_.limited[run] && evidence_.parts[use.part].part.kind != ClusterPartKind::uplinks)
-        continue;
-      lineup_.use(use.part, run, 2 * said_.test[run] + (use.receives ? 1 : 0));
+      const ClusterPartKind kind = evidence_.parts[use.part].part.kind;
+      if (said_.limited[run] && kind != ClusterPartKind::uplinks) continue;
+      // A host may be slow in one direction. A leaf is slow inside too, unlike its uplinks.
+      const bool apart =
+          kind == ClusterPartKind::switches ? evidence_.runs[run].reach > 0 : use.receives;
+      lineup_.use(use.part, run, 2 * said_.test[run] + (apart ? 1 : 0));
       uses_[use.part].push_back(run);
     }
   }

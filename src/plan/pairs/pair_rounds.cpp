@@ -90,9 +90,12 @@ class RoundMaker {
     for (; domains.size() > 1 && round < most_rounds; ++round) add_crossing(hosts, round);
   }
 
-  PairPlan take() && {
-    std::erase_if(rounds_, [](const PairRound& round) { return round.empty(); });
-    PairPlan plan{std::move(rounds_), site_.warnings()};
+  PairPlan plan() const {
+    PairPlan plan{.warnings = site_.warnings()};
+    for (const auto& pairs : rounds_) {
+      if (!pairs.empty()) plan.rounds.emplace_back();
+      for (const auto& [from, to] : pairs) plan.rounds.back().push_back(site_.pair_of(from, to));
+    }
     std::vector<std::string> alone;
     for (int host = 0; host < site_.size(); ++host) {
       if (partners_[host].empty()) alone.push_back(site_.name(host));
@@ -106,7 +109,7 @@ class RoundMaker {
  private:
   void add(int round, int from, int to) {
     rounds_.resize(std::max(count_of(rounds_), round + 1));
-    rounds_[round].push_back(site_.pair_of(from, to));
+    rounds_[round].emplace_back(from, to);
     partners_[from].push_back(to);
     partners_[to].push_back(from);
     ++lead_[from];
@@ -127,8 +130,10 @@ class RoundMaker {
   // The last round crosses the widest tier. The others stay under one parent, so that narrow
   // uplinks higher up do not hide those of the leaves. Who is left over goes less far, or further.
   void add_crossing(Hosts hosts, int round) {
-    std::ranges::stable_sort(hosts, std::greater{},
-                             [&](int host) { return partners_[host].size(); });
+    // Hosts with few partners go first, and the rest are left over evenly from all leaves.
+    std::ranges::stable_sort(hosts, std::greater{}, [&](int host) {
+      return std::pair(partners_[host].size(), scrambled(host, round));
+    });
     if (hosts.size() % 2 == 1) hosts.erase(hosts.begin());
     const bool is_last = round == most_rounds - 1;
     if (!is_last) {
@@ -136,8 +141,30 @@ class RoundMaker {
       for (const Hosts& under : by_domain(hosts, 1)) append(left, pair_across(under, 0, round));
       hosts = std::move(left);
     }
-    for (int tier = is_last ? site_.tiers() - 1 : 0; tier >= -1; --tier)
+    for (int tier = is_last ? site_.tiers() - 1 : 0; tier >= 0; --tier)
       hosts = pair_across(hosts, tier, round);
+    while (hosts.size() > 1 && cut_in(hosts.back(), hosts[hosts.size() - 2], round))
+      hosts.resize(hosts.size() - 2);
+    pair_across(hosts, -1, round);
+  }
+
+  // Two hosts that cannot be a pair may each take one host of another pair.
+  bool cut_in(int sender, int receiver, int round) {
+    const auto fits = [&](int a, int b) {
+      return site_.domain(a, 0) != site_.domain(b, 0) && site_.joins(a, b) && !has(partners_[a], b);
+    };
+    if (round >= count_of(rounds_)) return false;
+    const auto parted = std::ranges::find_if(rounds_[round], [&](const auto& pair) {
+      return fits(pair.first, receiver) && fits(sender, pair.second);
+    });
+    if (parted == rounds_[round].end()) return false;
+    const auto [from, to] = *parted;
+    rounds_[round].erase(parted);
+    std::erase(partners_[from], to);
+    std::erase(partners_[to], from);
+    add(round, from, receiver);
+    add(round, sender, to);
+    return true;
   }
 
   // Always the fullest two groups, which leaves the fewest hosts over. It gives those.
@@ -188,7 +215,7 @@ class RoundMaker {
   const PairSite& site_;
   std::vector<Hosts> partners_;
   std::vector<int> lead_;  // by host: how much more often it sends than it receives
-  std::vector<PairRound> rounds_;
+  std::vector<std::vector<std::pair<int, int>>> rounds_;
 };
 
 PairSite site_of(const std::vector<std::string>& hosts, const std::optional<Network>& network) {
@@ -206,7 +233,7 @@ PairPlan plan_pairs(const std::vector<std::string>& hosts, const std::optional<N
   const PairSite site = site_of(hosts, network);
   RoundMaker maker(site);
   for (const Hosts& island : site.islands()) maker.add_island(island);
-  return std::move(maker).take();
+  return maker.plan();
 }
 
 PairPlan plan_all_pairs(const std::vector<std::string>& hosts,
@@ -217,7 +244,7 @@ PairPlan plan_all_pairs(const std::vector<std::string>& hosts,
   for (const Hosts& island : site.islands()) {
     for (int sum = 0; sum < sums_among(island); ++sum) maker.add_round_robin(island, sum, sum);
   }
-  return std::move(maker).take();
+  return maker.plan();
 }
 
 }  // namespace gputopo

@@ -99,13 +99,18 @@ class Matchmaker {
     if (doubt.devices.contains("")) return pair;
     const auto rails = std::exchange(pair.devices, {});
     const std::set<std::string>& sound = sound_[partner];
+    std::vector<std::string> spare;
+    std::ranges::set_difference(sound, doubt.devices, std::back_inserter(spare));
     for (const std::string& device : doubt.devices) {
       const auto rail =
           std::ranges::find(rails, device, [](const auto& each) { return each.first; });
-      const bool has_namesake = sound.contains(device) || sound.contains("");
-      pair.devices.emplace_back(device, rail != rails.end() ? rail->second
-                                        : has_namesake      ? device
-                                                            : *sound.begin());
+      std::string& theirs = pair.devices.emplace_back(device, device).second;
+      if (rail != rails.end()) {
+        theirs = rail->second;
+      } else if (!sound.contains(device) && !sound.contains("") && !spare.empty()) {
+        theirs = spare.back();
+        spare.pop_back();
+      }
     }
     return pair;
   }

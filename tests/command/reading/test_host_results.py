@@ -8,7 +8,7 @@ from pair_runs import nccl_log, perftest_log
 
 
 def series(gputopo, path):
-    return gputopo.json("report", path)["results"][0]["series"]
+    return gputopo.json("report", path)["series"]
 
 
 def slow_ends(gputopo, *words, **options):
