@@ -36,7 +36,9 @@ std::optional<int> ranks_from_figures(const SizeRow& fastest, std::string_view c
   if (!bus_factor(collective, 2)) return std::nullopt;
   std::optional<int> found;
   for (int ranks = 2; ranks <= 4096; ++ranks) {
-    if (!fits_factor(fastest, *bus_factor(collective, ranks))) continue;
+    const bool fits = fits_factor(fastest, *bus_factor(collective, ranks));
+    if (!fits && found) break;  // the factor only grows
+    if (!fits) continue;
     if (found || ranks == 4096) return std::nullopt;
     found = ranks;
   }

@@ -216,7 +216,8 @@ std::string_view PairColumns::cell(const CsvRow& row, PairField field) const {
 }
 
 std::optional<PairColumns> pair_columns(const CsvRow& row) {
-  if (std::ranges::any_of(row.cells, [](auto& cell) { return parse_double(cell).has_value(); }))
+  if (row.cells.size() < 3 ||
+      std::ranges::any_of(row.cells, [](auto& cell) { return parse_double(cell).has_value(); }))
     return std::nullopt;
   PairColumns columns;
   int numbered = 0;

@@ -210,23 +210,27 @@ bool has_pair_header(const CsvTable& table) {
 }
 
 // The header tells the separator better than rows that are mostly words.
-CsvTable pair_table(std::string_view text) {
+std::optional<char> separator_of_header(std::string_view text) {
+  const std::string_view start = text.substr(0, header_reach);
   for (const char separator : {',', ';', '\t'}) {
-    if (has_pair_header(parse_csv(text.substr(0, header_reach), separator))) {
-      return parse_csv(text, separator);
-    }
+    if (has(start, separator) && has_pair_header(parse_csv(start, separator))) return separator;
   }
-  return pasted_table(text);
+  return std::nullopt;
 }
 
 }  // namespace
 
+// Without separators or Markdown's bars, only the first row can be a header.
 bool looks_like_pair_csv(std::string_view text) {
-  return has_pair_header(pair_table(text.substr(0, header_reach)));
+  constexpr std::size_t first_rows = 512;
+  if (separator_of_header(text)) return true;
+  const std::string_view start = text.substr(0, header_reach);
+  return has_pair_header(pasted_table(has(start, '|') ? start : trim(start).substr(0, first_rows)));
 }
 
 Measurement read_pair_csv(std::string_view text) {
-  const CsvTable table = pair_table(text);
+  const std::optional<char> separator = separator_of_header(text);
+  const CsvTable table = separator ? parse_csv(text, *separator) : pasted_table(text);
   Reading result;
   PairGroups groups(result);
   const auto is_header = [](const CsvRow& row) { return pair_columns(row).has_value(); };
