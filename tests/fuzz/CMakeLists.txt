@@ -1,4 +1,4 @@
-add_library(fuzz_entries OBJECT entries.cpp job_log_entries.cpp network_entries.cpp)
+add_library(fuzz_entries OBJECT entries.cpp host_entries.cpp job_log_entries.cpp network_entries.cpp)
 target_link_libraries(fuzz_entries PUBLIC gputopo_internal gputopo::report)
 target_compile_options(fuzz_entries PRIVATE $<$<NOT:$<BOOL:${GPUTOPO_FUZZ}>>:-O0>)
 

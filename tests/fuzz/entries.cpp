@@ -254,11 +254,17 @@ void try_every_use() { every_use = true; }
 
 Entry entry_named(std::string_view name) {
   static const std::map<std::string_view, Entry> entries{
-      {"topology", refusing<read_topology>}, {"results", refusing<read_results>},
-      {"graph", refusing<read_graph>},       {"traffic", refusing<read_traffic>},
-      {"masks", refusing<read_masks>},       {"launchers", refusing<read_launchers>},
-      {"flags", refusing<read_flags>},       {"values", refusing<read_values>},
-      {"network", refusing<read_network>},   {"hosts", refusing<read_host_names>},
+      {"topology", refusing<read_topology>},
+      {"results", refusing<read_results>},
+      {"graph", refusing<read_graph>},
+      {"traffic", refusing<read_traffic>},
+      {"masks", refusing<read_masks>},
+      {"launchers", refusing<read_launchers>},
+      {"flags", refusing<read_flags>},
+      {"values", refusing<read_values>},
+      {"network", refusing<read_network>},
+      {"hosts", refusing<read_host_names>},
+      {"host-results", refusing<read_host_results>},
       {"job-log", refusing<read_job_log>}};
   const auto found = entries.find(name);
   if (found == entries.end()) throw std::invalid_argument("no entry " + std::string(name));

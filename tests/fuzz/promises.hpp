@@ -42,6 +42,7 @@ inline void use_one(std::string_view input, const std::vector<Use>& uses) {
 
 void read_job_log(std::string_view input);
 void read_network(std::string_view input);
+void read_host_results(std::string_view input);
 void read_host_names(std::string_view input);
 
 }  // namespace gputopo::fuzz

@@ -40,6 +40,8 @@ TARGETS = [
     ),
     Target("results-csv", "results", (f"{RESULTS}/*.csv", f"{FIXTURES}/pairs-*")),
     Target("nccl-log", "job-log"),
+    Target("perftest", "host-results"),
+    Target("host-tables", "host-results"),
     Target("nccl-graph", "graph"),
     Target("traffic", "traffic"),
     Target("masks", "masks"),
