@@ -14,7 +14,7 @@ from nccl_logs import STAGED, rank_logs
 TARGET_RATE = 100  # MB/s
 TARGET_MEGABYTES = 100
 LOG_BYTES = 1_000_000_000
-STEP = "[rank0]:step 4711/9000 | train loss 3.108545 | norm 1.8512 | lr 1.00e-04 | 130.11 ms\n"
+STEP = "[rank0]:step 4711/9000 | train loss 3.108545 | norm 1.8512 | GPU 61.2 GiB | 130.11 ms\n"
 BAR = "\r 47%|#########          | 4711/9000 [10:13<09:18,  7.68it/s]"
 CALL = (
     "n{host}:{pid}:7 [0] NCCL INFO AllReduce: opCount 1f sendbuff 0x7f3a recvbuff 0x7f3a "

@@ -27,10 +27,10 @@ struct LoggedPath {
   std::optional<bool> gdr;  ///< Whether the NIC reaches GPU memory. Unknown where a line is cut.
   /// NCCL's label of the process's GPU, and over shared memory of the other: an index or a bus id.
   std::string gpu, peer_gpu;
+  bool repeated = false;  ///< More than one line shows it.
 
   /// `P2P`, `SHM`, `NET/IB` or `COLLNET/SHARP`.
   std::string transport() const;
-  bool operator==(const LoggedPath&) const = default;
 };
 
 struct LoggedGpu {
@@ -79,9 +79,9 @@ struct JobLog {
   std::string version;                       ///< From a line that names no process.
   int nodes = 0;                             ///< The most that a communicator spans.
   std::vector<std::uint64_t> communicators;  ///< Their ids, which all of their ranks print.
-  std::optional<LoggedError> fatal;          ///< The first line that shows that the job broke off.
-  bool garbled = false;                      ///< Some lines overwrote others.
-  bool beside_result = false;                ///< The file holds a benchmark's result too.
+  std::optional<LoggedError> fatal;  ///< The first line that shows that a collective failed.
+  bool garbled = false;              ///< Some lines overwrote others.
+  bool beside_result = false;        ///< The file holds a benchmark's result too.
 };
 
 /// The facts of one job, from all of its files.

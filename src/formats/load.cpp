@@ -1,5 +1,6 @@
 #include "formats/load.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "formats/kfd/kfd.hpp"
 #include "formats/nccl_log/reader.hpp"
 #include "formats/results/host_runs.hpp"
+#include "formats/results/printed_tools.hpp"
 #include "formats/results/reading.hpp"
 #include "formats/table.hpp"
 #include "formats/text/source_file.hpp"
@@ -89,20 +91,23 @@ std::optional<Measurement> result_beside_node(const SourceFile& file, const Form
   }
 }
 
-// A program may print anything, so only a format's own mark counts, and only a result's complaint.
+// A program may print anything, so only what other tools print into a log is looked for.
 NodeAndResult job_log_in(SiftedFile sifted, const LoadOptions& options) {
   NodeAndResult found{.job_log = std::move(sifted.log)};
-  if (sifted.content) {
-    const SourceFile file(*sifted.content, sifted.name);
-    found.result = result_beside_node(file, format_of_result(file.text()));
-    try {
-      if (marked_format(file.text(), Holds::machine)) found.node = node_in(file, options);
-    } catch (const InputError& error) {
-      if (found.result) found.result->add_trouble(TroubleKind::unread, error.what());
-    }
-  } else {
+  const SourceFile file(sifted.content ? *sifted.content : std::string_view(), sifted.name);
+  if (!sifted.content) {
     found.result.emplace(sifted.name)
         .add_trouble(TroubleKind::unread, "its runs of nccl-tests are too long; split the file");
+  } else if (looks_like_printed_results(file.text())) {
+    found.result = result_beside_node(file, format_of_result(file.text()));
+  }
+  const auto is_pasted_machine = [&](const Format& format) {
+    return format.machine && format.layout != Layout::whole && format.matches(file.text());
+  };
+  try {
+    if (std::ranges::any_of(formats(), is_pasted_machine)) found.node = node_in(file, options);
+  } catch (const InputError& error) {
+    if (found.result) found.result->add_trouble(TroubleKind::unread, error.what());
   }
   found.job_log->beside_result = found.result.has_value();
   return found;

@@ -95,7 +95,7 @@ void check_job_errors(const JobView& job, Rule rule) {
   const LoggedError* fatal = fatal_line(job);
   const std::vector<std::string> blamed = hosts_to_blame(job, *first);
   rule.add(fatal ? Status::fail : Status::warn, {.name = join(blamed, ", "), .hosts = blamed},
-           (fatal ? "the job broke off; " : "") + error_in_words(job, *first),
+           (fatal ? "a collective failed; " : "") + error_in_words(job, *first),
            step_after(*first, blamed));
 }
 

@@ -110,6 +110,19 @@ void report_camps(Rule rule, std::string key, std::string_view subject,
   rule.add(Status::warn, std::move(blamed), camps_in_words(subject, camps), std::move(next_step));
 }
 
+// Where lines ran into each other, a value that only one member has may be two halves.
+std::vector<Camp> credible(const JobView& job, Rule rule, std::string_view subject,
+                           std::vector<Camp> camps) {
+  const auto is_alone = [](const Camp& camp) { return camp.members.size() == 1; };
+  if (!job.garbled || camps.size() < 2 || !is_alone(camps.back())) return camps;
+  rule.add(Status::unchecked, {.key = "garbled"},
+           fmt::format("{} seems to differ on {}, but the log's lines overwrite each other",
+                       subject, where(camps.back().members)),
+           "set NCCL_DEBUG_FILE=nccl.%h.%p.log for a file a rank");
+  std::erase_if(camps, is_alone);
+  return camps;
+}
+
 std::string distinct(std::vector<std::string> values) {
   std::erase(values, "");
   return join(sorted_unique(std::move(values)), " and ");
@@ -200,7 +213,8 @@ void compare_settings(const JobView& job, const std::vector<Member>& members, Ru
       }
       return values.empty() && whole && shows_absence ? "unset" : distinct(std::move(values));
     };
-    report_camps(rule, printable(name), printable(name), camps_by(members, value_of),
+    const std::string subject = printable(name);
+    report_camps(rule, subject, subject, credible(job, rule, subject, camps_by(members, value_of)),
                  "give all ranks the same environment and nccl.conf");
   }
 }
@@ -211,7 +225,8 @@ void check_odd_ranks(const JobView& job, Rule rule) {
   const std::vector<Member> members = members_of(job);
   report_camps(rule, "version", "NCCL's version", camps_by(members, version_of),
                "give all ranks the same NCCL");
-  const std::vector<Camp> networks = camps_by(members, network_of);
+  const std::vector<Camp> networks =
+      credible(job, rule, "the network", camps_by(members, network_of));
   report_camps(rule, "transport", "the network", networks,
                "give all hosts the same NIC drivers and network plugin");
   compare_nic_counts(job, rule);

@@ -91,13 +91,13 @@ std::string nic_in_warning(std::string_view warning) {
 }
 
 // NCCL prints an address as `10.0.0.1<41234>`, or with a name in place of the number.
-std::string peer_in_warning(std::string_view warning) {
-  for (auto port = warning.find('<'); port != std::string_view::npos;
-       port = warning.find('<', port + 1)) {
-    const std::size_t end = skip_any(warning, decimal_digits, port + 1);
-    if (end == port + 1 || !warning.substr(end).starts_with('>')) continue;
-    const std::size_t start = warning.rfind(' ', port) + 1;
-    return std::string(warning.substr(start, port - start));
+std::string address_in(std::string_view message) {
+  for (auto port = message.find('<'); port != std::string_view::npos;
+       port = message.find('<', port + 1)) {
+    const std::size_t end = skip_any(message, decimal_digits, port + 1);
+    if (end == port + 1 || !message.substr(end).starts_with('>')) continue;
+    const std::size_t start = message.rfind(' ', port) + 1;
+    return std::string(message.substr(start, port - start));
   }
   return {};
 }

@@ -22,8 +22,8 @@ std::optional<NcclLine> find_nccl_line(std::string_view text);
 
 /// The NIC that a warning names, or nothing.
 std::string nic_in_warning(std::string_view warning);
-/// The address of the other end that a warning names, or nothing.
-std::string peer_in_warning(std::string_view warning);
+/// The first address in a message, without its port. In a warning it is the other end's.
+std::string address_in(std::string_view message);
 
 /// NCCL writes 0000:9d:00.0 as the hexadecimal number 9d000.
 PciAddress address_of_nccl_id(std::uint64_t id);

@@ -1,7 +1,9 @@
 #include "formats/nccl_log/messages.hpp"
 
 #include <algorithm>
+#include <array>
 #include <initializer_list>
+#include <tuple>
 
 #include "base/collections.hpp"
 #include "base/text.hpp"
@@ -47,6 +49,17 @@ bool read_network_path(std::string_view via, bool cut, LoggedPath& path) {
   return true;
 }
 
+void keep_path(std::vector<LoggedPath>& paths, LoggedPath path) {
+  const auto facts = [](const LoggedPath& each) {
+    return std::tie(each.carrier, each.sends, each.gdr, each.network, each.gpu, each.peer_gpu);
+  };
+  if (const auto known = std::ranges::find(paths, facts(path), facts); known != paths.end()) {
+    known->repeated = true;
+  } else if (paths.size() < most_facts_of_a_kind) {
+    paths.push_back(std::move(path));
+  }
+}
+
 // `Channel 00/0 : 0[0] -> 5[1] [send] via NET/IB/1/GDRDMA`
 void read_channel(std::string_view message, bool cut, LoggedProcess& process) {
   constexpr std::string_view mark = " via ";
@@ -71,7 +84,7 @@ void read_channel(std::string_view message, bool cut, LoggedProcess& process) {
     path.sends = ends.ends_with("[send]");
     if (!take_prefix(via, "NET/") || !read_network_path(via, cut, path)) return;
   }
-  keep_fact(process.paths, path);
+  keep_path(process.paths, std::move(path));
 }
 
 void read_gpu(std::string_view message, LoggedProcess& process) {
@@ -142,11 +155,18 @@ void read_network_message(std::string_view message, LoggedProcess& process) {
   }
 }
 
-void read_chosen_network(std::string_view name, LoggedProcess& process) {
+void read_chosen_network(std::string_view message, LoggedProcess& process) {
+  const std::string_view name = field_after(message, "Using network ", "");
   if (!process.network.empty() || name.starts_with("plugin ")) return;
   process.network = name.substr(0, longest_fact);
   // So far it has tried one plugin after another, and those that do not fit the host complain.
   process.errors.clear();
+}
+
+// `Bootstrap: Using eth0:10.0.0.1<0>`
+void read_own_address(std::string_view message, LoggedProcess& process) {
+  const std::string interface = address_in(message.substr(0, longest_fact));
+  process.address = interface.substr(interface.find(':') + 1);
 }
 
 void read_peer_access(std::string_view message, LoggedProcess& process) {
@@ -158,27 +178,45 @@ void read_peer_access(std::string_view message, LoggedProcess& process) {
 
 }  // namespace
 
-void read_nccl_info(std::string_view message, bool cut, LoggedProcess& process, JobLog& log) {
-  for (const std::string_view start : {"Channel ", "Ring ", "CollNet ", "Coll "}) {
-    if (message.starts_with(start)) return read_channel(message, cut, process);
+InfoTopic topic_of_info(std::string_view message) {
+  using enum InfoTopic;
+  static constexpr std::array<std::pair<std::string_view, InfoTopic>, 16> starts{{
+      {"Channel ", channel},
+      {"Ring ", channel},
+      {"CollNet ", channel},
+      {"Coll ", channel},
+      {"NET/", network},
+      {"comm 0x", communicator},
+      {"ncclComm", communicator},
+      {"[Rank ", communicator},
+      {"NCCL_", setting},
+      {"RCCL_", setting},
+      {"Using network ", chosen_network},
+      {"Check P2P Type ", peer_access},
+      {"Bootstrap: Using ", address},
+      {"Bootstrap : Using ", address},
+      {"NCCL version ", version},
+      {"RCCL version ", version},
+  }};
+  for (const auto& [start, topic] : starts) {
+    if (message.starts_with(start)) return topic;
   }
-  if (cut) return;
-  if (message.starts_with("NET/")) {
-    read_network_message(message, process);
-  } else if (message.starts_with("comm 0x") || message.starts_with("ncclComm") ||
-             message.starts_with("[Rank ")) {
-    read_communicator(message, process, log);
-  } else if (message.starts_with("NCCL_") || message.starts_with("RCCL_")) {
-    read_setting(message, process);
-  } else if (take_prefix(message, "Using network ")) {
-    read_chosen_network(message, process);
-  } else if (message.starts_with("Check P2P Type ")) {
-    read_peer_access(message, process);
-  } else if (message.starts_with("Bootstrap") && contains(message, ": Using ")) {
-    const std::string interface = peer_in_warning(message.substr(0, longest_fact));
-    process.address = interface.substr(interface.find(':') + 1);
-  } else if (std::string version = version_in_banner(message); !version.empty()) {
-    process.version = std::move(version);
+  return other;
+}
+
+void read_nccl_info(InfoTopic topic, std::string_view message, bool cut, LoggedProcess& process,
+                    JobLog& log) {
+  if (cut && topic != InfoTopic::channel) return;
+  switch (topic) {
+    case InfoTopic::channel: return read_channel(message, cut, process);
+    case InfoTopic::network: return read_network_message(message, process);
+    case InfoTopic::communicator: return read_communicator(message, process, log);
+    case InfoTopic::setting: return read_setting(message, process);
+    case InfoTopic::chosen_network: return read_chosen_network(message, process);
+    case InfoTopic::peer_access: return read_peer_access(message, process);
+    case InfoTopic::address: return read_own_address(message, process);
+    case InfoTopic::version: process.version = version_in_banner(message); return;
+    case InfoTopic::other: return;
   }
 }
 
@@ -207,7 +245,8 @@ WarningKind kind_of_warning(std::string_view message) {
 
 bool tells_of_failed_collective(std::string_view line) {
   return says_any(line, {"Watchdog caught collective operation timeout",
-                         "NCCL error in: ", "NCCL error: ", "NCCL communicator was aborted"});
+                         "NCCL error in: ", "NCCL error: ", "NCCL communicator was aborted",
+                         "NCCL operations have failed", "NCCL operation nccl"});
 }
 
 }  // namespace gputopo

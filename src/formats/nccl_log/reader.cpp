@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/allowance.hpp"
 #include "base/files.hpp"
@@ -54,9 +55,9 @@ bool may_hold_a_row(std::string_view before) {
   return contains(trim(before), gap);
 }
 
-bool opens_a_run(std::string_view text) {
-  return contains(text, "#") && (contains(text, "# nThread ") || contains(text, " busbw ") ||
-                                 contains(text, "# Collective test starting"));
+void drop_lone_paths(std::vector<LoggedPath>& paths) {
+  if (std::ranges::none_of(paths, &LoggedPath::repeated)) return;
+  std::erase_if(paths, [](const LoggedPath& path) { return !path.repeated; });
 }
 
 // Our own results quote NCCL's warnings.
@@ -65,29 +66,6 @@ bool starts_own_document(std::string_view text) {
 }
 
 }  // namespace
-
-void OtherOutput::Lines::add(std::int64_t number, std::string_view line) {
-  if (!text) return;
-  const auto skipped = static_cast<std::size_t>(number - 1 - count);
-  if (text->size() + skipped + line.size() > room) return text.reset();
-  text->append(skipped, '\n').append(line);
-  count = number;
-}
-
-void OtherOutput::add(std::int64_t number, std::string_view line) {
-  all_.add(number, line);
-  if (!in_run_ && !opens_a_run(line)) return;
-  runs_.add(number, line);
-  in_run_ = !contains(line, "Avg bus bandwidth");
-}
-
-bool OtherOutput::may_want(std::string_view lines) const {
-  return all_.text || (runs_.text && (in_run_ || opens_a_run(lines)));
-}
-
-std::optional<std::string> OtherOutput::take() && {
-  return std::move(all_.text ? all_.text : runs_.text);
-}
 
 NcclLogReader::NcclLogReader(std::string source) { log_.source = std::move(source); }
 
@@ -136,6 +114,7 @@ void NcclLogReader::read_line(std::string_view line, bool ended) {
 }
 
 void NcclLogReader::read_plain_line(std::string_view line) {
+  if (contains(line, "] NCCL INFO ")) log_.garbled = true;
   if (!log_.fatal && tells_of_failed_collective(line)) log_.fatal = error_here(line);
   const std::size_t banner = line.find("CCL version ");
   if (log_.version.empty() && banner != std::string_view::npos && banner > 0) {
@@ -144,12 +123,14 @@ void NcclLogReader::read_plain_line(std::string_view line) {
 }
 
 void NcclLogReader::read_message(const NcclLine& line, bool cut) {
-  LoggedProcess& process = process_of(line);
-  if (line.warns) return read_warning(line, process);
-  read_nccl_info(line.message, cut, process, log_);
+  if (!std::exchange(has_nccl_line_, true)) other_.keep_start();
+  if (line.warns) return read_warning(line);
+  const InfoTopic topic = topic_of_info(line.message);
+  if (topic != InfoTopic::other) read_nccl_info(topic, line.message, cut, process_of(line), log_);
 }
 
-void NcclLogReader::read_warning(const NcclLine& line, LoggedProcess& process) {
+void NcclLogReader::read_warning(const NcclLine& line) {
+  LoggedProcess& process = process_of(line);
   const WarningKind kind = kind_of_warning(line.message);
   const bool echo = kind == WarningKind::echo;
   const bool is_first = process.errors.empty() || (process.errors.back().echo && !echo);
@@ -159,7 +140,7 @@ void NcclLogReader::read_warning(const NcclLine& line, LoggedProcess& process) {
   const std::string_view start = line.message.substr(0, 1024);
   error.host = line.host;
   error.nic = nic_in_warning(start);
-  error.peer = peer_in_warning(start);
+  error.peer = address_in(start);
   error.time = time_in(line.before);
   error.echo = echo;
   if (ends_job) log_.fatal = error;
@@ -188,34 +169,34 @@ LoggedProcess& NcclLogReader::process_of(const NcclLine& line) {
   return processes[last_process_];
 }
 
-// Where a line runs into another, its host's name gains or loses letters at the front. Such a name
-// has a line or two, and the true one has the same process id and many.
-void NcclLogReader::mend_host_names() {
-  constexpr std::int64_t most_stray_lines = 2;
-  constexpr int most_compared = 4096;  // containers give all their first processes one id
-  std::multimap<int, std::string> sure_hosts;
-  for (const auto& [key, place] : place_of_process_) {
-    if (lines_of_process_[place] > most_stray_lines) sure_hosts.insert(key);
+// Each process writes its lines in blocks, so the start of one line may get the end of another.
+// What comes of that is rare, where a true process has many lines and a true path one a channel.
+void NcclLogReader::drop_splices() {
+  constexpr std::int64_t most_spliced_lines = 2;
+  std::vector<LoggedProcess>& processes = log_.processes;
+  const auto is_sure = [&](std::size_t at) {
+    return lines_of_process_[at] > most_spliced_lines || !processes[at].errors.empty();
+  };
+  std::set<int> busy_pids;
+  for (std::size_t at = 0; at < processes.size(); ++at) {
+    if (lines_of_process_[at] > most_spliced_lines) busy_pids.insert(processes[at].pid);
   }
-  for (const auto& [key, place] : place_of_process_) {
-    if (lines_of_process_[place] > most_stray_lines) continue;
-    const auto& [pid, name] = key;
-    LoggedProcess& stray = log_.processes[place];
-    // A warning starts a line of its own.
-    if (!stray.errors.empty()) continue;
-    auto [sure, end] = sure_hosts.equal_range(pid);
-    for (int step = 0; sure != end && step < most_compared; ++sure, ++step) {
-      if (!name.ends_with(sure->second) && !sure->second.ends_with(name)) continue;
-      stray.host = sure->second;
-      log_.garbled = true;
-    }
+  if (busy_pids.empty()) return;
+  for (std::size_t at = 0; at < processes.size(); ++at) {
+    if (!is_sure(at) && busy_pids.contains(processes[at].pid)) log_.garbled = true;
   }
+  if (!log_.garbled) return;
+  for (std::size_t at = 0; at < processes.size(); ++at) {
+    if (!is_sure(at)) processes[at].host.clear();
+    drop_lone_paths(processes[at].paths);
+  }
+  std::erase_if(processes, [](const LoggedProcess& each) { return each.host.empty(); });
 }
 
 NcclLogReader::Read NcclLogReader::finish() && {
   if (!unended_.empty()) read_line(unended_, false);
   if (!found_any()) return {};
-  mend_host_names();
+  drop_splices();
   return {std::move(log_), std::move(other_).take()};
 }
 

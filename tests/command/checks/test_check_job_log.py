@@ -1,6 +1,7 @@
 """`check` on what NCCL wrote into a job's log."""
 
 import json
+import random
 
 import pytest
 from nccl_logs import GDR, STAGED, TCP, failed_send, job_log, rank_log, rank_logs, setting, warning
@@ -102,10 +103,30 @@ def test_what_a_launcher_adds_changes_nothing(check, shape):
     assert plain.faults and (dressed.job, dressed.findings) == (plain.job, plain.findings)
 
 
-@pytest.mark.parametrize("intruder", ["n1:102:7 [0] NCCL INFO Connected all rings\n", "step 5\n", ""])
+@pytest.mark.parametrize(
+    "intruder", ["n1:102:7 [0] NCCL INFO Connected all rings\n", "step 5\n", ""]
+)
 def test_a_line_that_is_cut_is_no_evidence_of_staging(check, intruder):
-    found = check(job_log() + "n0:100:7 [0] NCCL INFO Channel 01/0 : 5[1] -> 0[0] [receive] via NET/IB/0" + intruder)
+    found = check(
+        job_log()
+        + "n0:100:7 [0] NCCL INFO Channel 01/0 : 5[1] -> 0[0] [receive] via NET/IB/0"
+        + intruder
+    )
     assert not found.faults and found.job["hosts"] == ["n0", "n1", "n2"]
+
+
+def test_ranks_that_write_in_blocks_raise_no_false_alarm(check):
+    says = [setting("NCCL_BUFFSIZE", 8388608)]
+    whole = [text + "".join(text.splitlines(True)[-2:]) * 9 for text in rank_logs(8, says=says)]
+    for seed in range(10):
+        draw, left, blocks = random.Random(seed), list(whole), []
+        while left:
+            text, size = left.pop(draw.randrange(len(left))), draw.randint(300, 900)
+            blocks.append(text[:size])
+            left += filter(None, [text[size:]])
+        found = check("".join(blocks), status=0)
+        assert not found.faults and found.job["transports"] == ["NET/IB", "P2P"], seed
+        assert found.job["hosts"] == [f"n{host}" for host in range(8)], seed
 
 
 @pytest.mark.parametrize(
@@ -116,7 +137,11 @@ def test_a_line_that_is_cut_is_no_evidence_of_staging(check, intruder):
         ({"net": TCP, "nics": ()}, ["dgx-h100"], {"nccl-socket": ("fail", [])}),
         ({"net": TCP, "nics": ()}, ["--expect", "perlmutter"], {"nccl-socket": ("fail", [])}),
         (
-            {"net": "NET/OFI/0", "nics": (), "says": ["NET/OFI Selected Provider is tcp (found 1 nics)"]},
+            {
+                "net": "NET/OFI/0",
+                "nics": (),
+                "says": ["NET/OFI Selected Provider is tcp (found 1 nics)"],
+            },
             [],
             {"nccl-socket": ("warn", [])},
         ),
@@ -183,8 +208,15 @@ def test_a_slow_path_warns_and_fails_where_the_fast_one_is_there(check, options,
         job_log() + warning(1, "NET/IB : mlx5_0:1 GID table changed"),
     ],
     ids=[
-        "sockets unused", "plugin", "no peers", "one rank", "sends staged by design",
-        "own NICs", "several runs", "plugin passed over", "harmless event",
+        "sockets unused",
+        "plugin",
+        "no peers",
+        "one rank",
+        "sends staged by design",
+        "own NICs",
+        "several runs",
+        "plugin passed over",
+        "harmless event",
     ],
 )
 def test_what_costs_nothing_gets_no_warning(check, log):
@@ -215,7 +247,10 @@ def test_the_first_error_is_the_cause_and_not_its_echo(check):
         (failed_send(0, 2) + failed_send(2, 0), ("fail", [])),
         (warning(1, "NET/IB : mlx5_0:1 Got async event : port error"), ("warn", ["n1"])),
         (warning(1, "Cuda failure 'out of memory'"), ("warn", [])),
-        ("[rank3]:[E ProcessGroupNCCL.cpp:5] Watchdog caught collective operation timeout\n", ("fail", [])),
+        (
+            "[rank3]:[E ProcessGroupNCCL.cpp:5] Watchdog caught collective operation timeout\n",
+            ("fail", []),
+        ),
     ],
 )
 def test_an_error_blames_only_a_host_that_it_singles_out(check, ending, fault):
@@ -268,7 +303,19 @@ def test_a_log_with_a_table_is_a_result_too(check, table, steps):
 
 def test_a_topology_in_the_log_counts(check):
     matrix = "\tGPU0\tGPU1\nGPU0\t X \tNV4\nGPU1\tNV4\t X \n\n"
-    assert check(matrix + job_log(1, inside=SHM)).faults == {"nccl-shm": ("fail", [])}
+    log = matrix + job_log(1, inside=SHM) + "step 1 loss 0.5\n" * 100_000
+    assert check(log).faults == {"nccl-shm": ("fail", [])}
+
+
+def test_a_list_of_gpus_beside_a_result_is_no_broken_topology(check, table):
+    listed = "GPU 0: NVIDIA H100 (UUID: GPU-00000000-c0da-4000-8000-000000000000)\n"
+    assert "measured-unread" not in check(listed + job_log() + table).said
+
+
+def test_our_own_result_is_no_log_for_quoting_nccl(gputopo, fixtures):
+    saved = json.loads((fixtures / "measurement-v1.json").read_text())
+    saved["notes"] = [failed_send(0, 1).strip()]
+    assert gputopo.json("check", "-", stdin=json.dumps(saved), status=(0, 1))["jobs"] == []
 
 
 def test_a_log_with_nothing_to_judge_is_no_pass(gputopo):
