@@ -9,7 +9,7 @@ from pathlib import Path
 from timing import GPUTOPO, ROOT, cost_with_megabytes, verdict
 
 sys.path.append(str(ROOT / "tests" / "support"))
-from nccl_logs import STAGED, rank_logs
+from nccl_logs import STAGED, rank_logs  # type: ignore[import-not-found]  # noqa: E402
 
 TARGET_RATE = 100  # MB/s
 TARGET_MEGABYTES = 100

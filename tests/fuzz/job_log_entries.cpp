@@ -1,5 +1,4 @@
 #include "formats/nccl_log/reader.hpp"
-#include "gputopo/catalog.hpp"
 #include "promises.hpp"
 #include "render/verdict.hpp"
 
@@ -21,7 +20,7 @@ JobLog read_in_small_pieces(std::string_view input) {
 }  // namespace
 
 void read_job_log(std::string_view input) {
-  static const Topology node = catalog_topology("dgx1-v100");
+  static const Topology node = load_topology("dgx1-v100");
   const JobLog log = parse_job_log(input, "input");
   const auto json_of = [](const JobLog& read) { return to_json(verdict_on({read})).dump(); };
   const auto compare_pieces = [&] {

@@ -18,7 +18,7 @@ void OtherOutput::Lines::add(std::int64_t number, std::string_view line) {
   const auto skipped = static_cast<std::size_t>(number - 1 - count);
   if (text->size() + skipped + line.size() > room) return text.reset();
   text->append(skipped, '\n').append(line);
-  count = number;
+  count = line.ends_with('\n') ? number : number - 1;
 }
 
 void OtherOutput::add(std::int64_t number, std::string_view line) {

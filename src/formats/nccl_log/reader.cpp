@@ -14,8 +14,18 @@
 namespace gputopo {
 namespace {
 
-// NCCL ends its lines, so in a longer one, such as a progress bar, only the end can be NCCL's.
+// NCCL ends its lines, so in a longer one only the end can be NCCL's.
 constexpr std::size_t longest_line = 16384;
+
+// A progress bar ends its lines with the first. As in an editor, only the second is counted.
+constexpr std::string_view line_ends = "\r\n";
+
+// Takes the text up to and with the first `end`, or else all of it.
+std::string_view take_through(std::string_view& text, char end) {
+  const std::string_view taken = text.substr(0, std::min(text.find(end), text.size() - 1) + 1);
+  text.remove_prefix(taken.size());
+  return taken;
+}
 
 std::string_view end_of(std::string_view line) {
   return line.substr(line.size() - std::min(line.size(), longest_line));
@@ -30,10 +40,9 @@ std::string without_colours(std::string_view line) {
   return plain += line;
 }
 
-// A carriage return ends a message, and so does `\n` in a container's log as JSON.
+// A container's log as JSON spells the end of a line.
 std::string_view up_to_line_end(std::string_view message) {
-  message = message.substr(0, message.find('\r'));
-  return trim(message.substr(0, message.find("\\n")));
+  return trim(message.substr(0, std::min(message.find("\\r"), message.find("\\n"))));
 }
 
 // `2025-01-31 23:59:59`, from NCCL's `[%F %T]` or a launcher's ISO time.
@@ -43,8 +52,8 @@ std::string time_in(std::string_view prefix) {
     return wanted == '0' ? is_one_of(letter, decimal_digits)
                          : letter == wanted || (wanted == ' ' && letter == 'T');
   };
-  const auto found = std::ranges::search(prefix, shape, fits);
-  std::string time(found.begin(), found.end());
+  const auto* start = std::search(prefix.begin(), prefix.end(), shape.begin(), shape.end(), fits);
+  std::string time(prefix.substr(start - prefix.begin(), shape.size()));
   std::ranges::replace(time, 'T', ' ');
   return time;
 }
@@ -70,9 +79,9 @@ bool starts_own_document(std::string_view text) {
 NcclLogReader::NcclLogReader(std::string source) { log_.source = std::move(source); }
 
 void NcclLogReader::feed(std::string_view piece) {
-  if (const std::size_t first = piece.find('\n') + 1; first > 0) {
-    const std::size_t last = piece.rfind('\n') + 1;
-    read_line(unended_ += end_of(piece.substr(0, first)), true);
+  if (const std::size_t first = find_any(piece, line_ends) + 1; first <= piece.size()) {
+    const std::size_t last = piece.find_last_of(line_ends) + 1;
+    read_lines(unended_ += end_of(piece.substr(0, first)));
     unended_.clear();
     read_lines(piece.substr(first, last - first));
     piece.remove_prefix(last);
@@ -87,14 +96,15 @@ void NcclLogReader::read_lines(std::string_view lines) {
     return;
   }
   while (!lines.empty()) {
-    const std::size_t length = lines.find('\n') + 1;
-    read_line(lines.substr(0, length), true);
-    lines.remove_prefix(length);
+    std::string_view numbered = take_through(lines, '\n');
+    const bool counts = numbered.ends_with('\n');
+    while (!numbered.empty()) read_line(take_through(numbered, '\r'));
+    if (counts) ++line_number_;
   }
 }
 
-void NcclLogReader::read_line(std::string_view line, bool ended) {
-  ++line_number_;
+void NcclLogReader::read_line(std::string_view line) {
+  const bool ended = is_one_of(line.back(), line_ends);
   line = end_of(line);
   if (!contains(line, "CCL")) return other_.add(line_number_, line);
   const std::string plain = contains(line, "\x1b") ? without_colours(line) : "";
@@ -104,9 +114,8 @@ void NcclLogReader::read_line(std::string_view line, bool ended) {
   while (found) {
     const std::optional<NcclLine> next = find_nccl_line(found->message);
     found->message = up_to_line_end(next ? next->before : found->message);
-    const bool overwritten = next && !contains(next->before, "\r");
-    log_.garbled = log_.garbled || overwritten;
-    read_message(*found, overwritten || (!next && !ended));
+    log_.garbled = log_.garbled || next;
+    read_message(*found, next || !ended);
     tells_others = tells_others || found->warns || !version_in_banner(found->message).empty();
     found = next;
   }
@@ -194,7 +203,7 @@ void NcclLogReader::drop_splices() {
 }
 
 NcclLogReader::Read NcclLogReader::finish() && {
-  if (!unended_.empty()) read_line(unended_, false);
+  read_lines(unended_);
   if (!found_any()) return {};
   drop_splices();
   return {std::move(log_), std::move(other_).take()};

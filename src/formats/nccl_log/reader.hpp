@@ -29,7 +29,7 @@ class NcclLogReader {
 
  private:
   void read_lines(std::string_view lines);
-  void read_line(std::string_view line, bool ended);
+  void read_line(std::string_view line);
   void read_plain_line(std::string_view line);
   void read_message(const NcclLine& line, bool cut);
   void read_warning(const NcclLine& line);
@@ -41,7 +41,7 @@ class NcclLogReader {
   OtherOutput other_;
   std::string unended_;
   bool has_nccl_line_ = false;
-  std::int64_t line_number_ = 0;
+  std::int64_t line_number_ = 1;
   std::map<std::pair<int, std::string>, std::size_t> place_of_process_;
   std::vector<std::int64_t> lines_of_process_;
   std::size_t last_process_ = 0;

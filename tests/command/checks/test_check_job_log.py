@@ -89,6 +89,7 @@ def test_the_channels_of_old_and_new_releases(check, line, transport, gdr):
         " 3: {}\n",
         "[rank0]:{}\n",
         "[default0]:{}\r\n",
+        "{}\r",
         "[1,15]<stdout>:{}\n",
         "login1: {}\n",
         "\x1b[36m(Worker pid=12, ip=10.0.0.1)\x1b[0m{}\x1b[0m\n",
@@ -327,8 +328,7 @@ def test_a_log_with_nothing_to_judge_is_no_pass(gputopo):
 
 
 def test_nccl_may_start_past_the_size_limit_and_after_a_huge_line(check):
-    bar = "\r 50%|#####     | 5/10" * 3_200_000
-    assert len(bar) > 64 << 20
+    bar = "\r 50%|#####     | 5/10" * 100_000 + "." * (64 << 20) + " "
     log = job_log(net=STAGED) + failed_send(1, 2)
     found = check(bar + log)
     assert found.job["gdr"] is False and found.job["error"]["line"] == len(log.splitlines())
