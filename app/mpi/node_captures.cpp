@@ -1,7 +1,5 @@
 #include "node_captures.hpp"
 
-#include <fmt/format.h>
-
 #include <exception>
 #include <limits>
 #include <map>
@@ -30,22 +28,6 @@ std::string own_node_message(std::string& host) {
   } catch (const std::exception& error) {
     return reason_follows + std::string(error.what());
   }
-}
-
-// By the rank that speaks for the node, on rank 0. Containers repeat host names.
-std::map<int, std::string> job_node_names(bool speaks, const std::string& host) {
-  const auto hosts = gather_text(!speaks ? "" : host.empty() ? "unnamed" : host);
-  std::map<int, std::string> names;
-  on_all_ranks([&] {
-    std::map<std::string_view, int> uses;
-    for (const std::string& name : hosts) ++uses[name];
-    for (int rank = 0; rank < static_cast<int>(hosts.size()); ++rank) {
-      const std::string& name = hosts[rank];
-      if (name.empty()) continue;
-      names[rank] = uses[name] == 1 ? name : fmt::format("{} (rank {})", name, rank);
-    }
-  });
-  return names;
 }
 
 // A rank waits to be asked, or else MPI might hold every node's capture for rank 0.

@@ -118,4 +118,17 @@ std::vector<Cell> measure_own_row(MessageBuffer& buffer, int bytes, std::optiona
   return row;
 }
 
+Cell measure_meeting(MessageBuffer& buffer, int bytes, std::optional<int> windows,
+                     Meeting meeting) {
+  const Windows counts = windows_for(bytes, windows);
+  Cell sent;
+  for (const bool sends : {meeting.sends_first, !meeting.sends_first}) {
+    MPI_Barrier(MPI_COMM_WORLD);  // sleepers wake at different times, and must start together
+    if (meeting.partner >= 0 && sends) sent = send_windows(buffer, bytes, counts, meeting.partner);
+    if (meeting.partner >= 0 && !sends) receive_windows(buffer, bytes, counts, meeting.partner);
+    sleep_until_all_arrive();
+  }
+  return sent;
+}
+
 }  // namespace gputopo::app

@@ -1,5 +1,7 @@
 #include "world.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
 
 #include "base/files.hpp"
@@ -41,6 +43,21 @@ PlaceOnNode place_on_node() {
   const mpi::detail::Node node(MPI_COMM_WORLD);
   return {mpi::detail::reduce(node.comm(), world_rank(), MPI_MIN),
           mpi::detail::rank_in(node.comm())};
+}
+
+std::map<int, std::string> job_node_names(bool speaks, const std::string& host) {
+  const auto hosts = gather_text(!speaks ? "" : host.empty() ? "unnamed" : host);
+  std::map<int, std::string> names;
+  on_all_ranks([&] {
+    std::map<std::string_view, int> uses;
+    for (const std::string& name : hosts) ++uses[name];
+    for (int rank = 0; rank < static_cast<int>(hosts.size()); ++rank) {
+      const std::string& name = hosts[rank];
+      if (name.empty()) continue;
+      names[rank] = uses[name] == 1 ? name : fmt::format("{} (rank {})", name, rank);
+    }
+  });
+  return names;
 }
 
 Topology load_on_all_ranks(const Arguments& arguments) {

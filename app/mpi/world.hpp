@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -31,6 +32,10 @@ struct PlaceOnNode {
   int local_rank = 0;
 };
 PlaceOnNode place_on_node();
+
+/// By the rank that speaks for each node, on rank 0. Where containers repeat a name, the rank
+/// follows it.
+std::map<int, std::string> job_node_names(bool speaks, const std::string& host);
 
 /// Each rank's own machine, or the source that stands for it. Rank 0 reads `-t -` for all.
 Topology load_on_all_ranks(const Arguments& arguments);

@@ -49,6 +49,14 @@ struct RankProbe {
   bool live = false;  ///< The topology is this machine's own answer.
 };
 
+struct NamedNics {
+  std::vector<std::string> nics;
+  std::string variable;
+};
+
+/// The NICs that a rank's variables give it, if any do.
+std::optional<NamedNics> named_nics(const Environment& environment);
+
 /// Fills in everything but the rank's numbers and its host's name.
 RankFacts describe_rank(const Topology& topology, const RankProbe& probe);
 

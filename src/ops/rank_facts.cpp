@@ -76,15 +76,10 @@ void add_seen_gpus(const Topology& topology, const RankProbe& probe, RankFacts& 
   }
 }
 
-// The variables that a library obeys come before bind's, which only advises.
 void add_rank_nics(const Topology& topology, const Environment& environment, RankFacts& facts) {
-  for (const char* name : {"UCX_NET_DEVICES", "FI_CXI_DEVICE_NAME", "GPUTOPO_NICS"}) {
-    const auto found = environment.find(name);
-    if (found == environment.end()) continue;
-    const std::string& value = found->second;
-    if (value.empty() || value == "all" || value.starts_with('^')) continue;
-    for (const auto nic : split(value, ',')) facts.nics.push_back(printable(nic));
-    facts.nic_source = name;
+  if (const auto named = named_nics(environment)) {
+    facts.nics = named->nics;
+    facts.nic_source = named->variable;
     return;
   }
   for (const SeenGpu& gpu : facts.gpus) {
@@ -99,6 +94,20 @@ void add_rank_nics(const Topology& topology, const Environment& environment, Ran
 }
 
 }  // namespace
+
+// The variables that a library obeys come before bind's, which only advises.
+std::optional<NamedNics> named_nics(const Environment& environment) {
+  for (const char* name : {"UCX_NET_DEVICES", "FI_CXI_DEVICE_NAME", "GPUTOPO_NICS"}) {
+    const auto found = environment.find(name);
+    if (found == environment.end()) continue;
+    const std::string& value = found->second;
+    if (value.empty() || value == "all" || value.starts_with('^')) continue;
+    NamedNics named{.variable = name};
+    for (const auto nic : split(value, ',')) named.nics.push_back(printable(nic));
+    return named;
+  }
+  return std::nullopt;
+}
 
 RankFacts describe_rank(const Topology& topology, const RankProbe& probe) {
   RankFacts facts{.cpus = probe.cpus, .whole_cores = probe.cpus};

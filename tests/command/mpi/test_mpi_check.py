@@ -4,14 +4,9 @@ import json
 import socket
 
 import pytest
-from mpi_command import built_with_open_mpi, exported
+from mpi_command import built_with_open_mpi, exported, loopback_nodes
 
 HOST = "secret-node7"  # Of every made-up sysfs.
-# Stands in for ssh. Each daemon is a node to MPI, and needs a session folder of its own.
-START_HERE = """#!/bin/sh
-export TMPDIR="$(dirname "$0")/$1"
-mkdir -p "$TMPDIR" && shift && exec sh -c "$*"
-"""
 
 
 @pytest.fixture(scope="module")
@@ -22,16 +17,7 @@ def program(gputopo):
 @pytest.fixture
 def check_nodes(mpirun, program, tmp_path_factory):
     """Runs two ranks on a node for each environment."""
-    agent = tmp_path_factory.mktemp("nodes") / "start-here"
-    agent.write_text(START_HERE)
-    agent.chmod(0o755)
-    settings = {
-        "OMPI_MCA_plm_rsh_agent": agent,
-        "OMPI_MCA_plm_rsh_no_tree_spawn": 1,
-        "OMPI_MCA_btl": "self,tcp",
-        "OMPI_MCA_btl_tcp_if_include": "lo",
-        "OMPI_MCA_rtc": "^hwloc",
-    }
+    settings = loopback_nodes(tmp_path_factory.mktemp("nodes"))
 
     def run(environments, *flags, status=0):
         words = []
