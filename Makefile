@@ -73,7 +73,7 @@ fuzz:
 
 test-cluster:
 	$(call configure,test cluster,-DGPUTOPO_TESTS=ON -DGPUTOPO_REQUIRE_STANDINS=ON)
-	$(COMPILE) --target gputopo_command nvml_standin
+	$(COMPILE) --target gputopo_command gputopo_mpi_command nvml_standin
 	@scripts/fetch-torch "$(BUILD)"
 	@scripts/fetch-openmpi "$(BUILD)"
 	@scripts/fetch-ray "$(BUILD)"
