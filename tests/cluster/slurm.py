@@ -88,12 +88,13 @@ class Slurm(contextlib.ExitStack):
         daemon = subprocess.Popen(words, env=self.env, stdin=subprocess.DEVNULL, cwd=self.folder)
         self.callback(daemon.wait)
         self.callback(daemon.kill)
+        return daemon
 
     def ask(self, *words):
         return subprocess.check_output(words, env=self.env, text=True, timeout=60).split()
 
     def wait_until_idle(self):
-        wait_until(lambda: self.ask("sinfo", "-hNo", "%t") == ["idle", "idle"], "two idle nodes")
+        wait_until(lambda: set(self.ask("sinfo", "-hNo", "%t")) == {"idle"}, "idle nodes")
 
     def submit(self, options, script):
         """Gives the job's id. Its output goes to ID.out."""
