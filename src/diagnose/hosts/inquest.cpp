@@ -18,7 +18,7 @@ struct Testimony {
   std::vector<Trial> trials;
   std::vector<int> test;        ///< Runs of one test clear each other's parts. -1 for no say.
   std::vector<int> background;  ///< Runs of one background are bad equally often by chance.
-  std::vector<bool> limited;    ///< Its uplinks allow too little for it to clear a host.
+  std::vector<bool> limited;    ///< It is healthy, but too slow to clear anything but uplinks.
 };
 
 Testimony testimony_of_speed(const Evidence& evidence) {
@@ -30,7 +30,7 @@ Testimony testimony_of_speed(const Evidence& evidence) {
     said.trials.push_back({is_slow, evidence.speed_of(at)});
     said.test.push_back(test);
     said.background.push_back(evidence.like_of[at]);
-    said.limited.push_back(test >= 0 && !is_slow && run.reach > 0 &&
+    said.limited.push_back(test >= 0 && !is_slow &&
                            evidence.speed_of(at) < slow_share * evidence.likes[test].usual);
   }
   return said;

@@ -214,7 +214,7 @@ def test_a_result_is_judged_alone_however_it_is_given(gputopo, fixtures):
 @pytest.mark.parametrize(
     ("words", "said"),
     [
-        (["dgx2", "--format", "xml"], "text, json or prometheus"),
+        (["dgx2", "--format", "xml"], "text, json, prometheus or hosts"),
         (["dgx2", "--json", "--format", "text"], "contradicts"),
         (["dgx2", "--waive", "./absent"], "absent"),
         (["dgx2", "dgx2", "--gpu-model", "none"], "unknown GPU model"),
