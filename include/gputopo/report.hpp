@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "gputopo/measurement.hpp"
+#include "gputopo/network.hpp"
 
 /// Draws measurements. It is in gputopo::report, the one library that links cairo.
 namespace gputopo {
@@ -15,10 +16,13 @@ struct ReportInput {
 };
 
 enum class ReportView {
-  automatic,  ///< Absolute values, and shares of peak where there is a topology.
+  /// `hosts` for runs of one test on three sets of hosts or more. Otherwise absolute values, and
+  /// shares of peak where there is a topology.
+  automatic,
   absolute,
   share,
   change,  ///< From the first of two inputs to the second.
+  hosts,   ///< The runs of all inputs in one map, each against its like.
 };
 
 struct ReportOptions {
@@ -29,6 +33,7 @@ struct ReportOptions {
   ReportView view = ReportView::automatic;
   std::vector<std::string> only;    ///< Draw just what has one of these texts in its name.
   Spelling spelling = as_argument;  ///< Of the remedies in a page or figure.
+  std::optional<Network> network;   ///< Orders hosts by domain, and lets switches be blamed.
 };
 
 /// `json` holds the figures, and draws nothing.

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from . import _core
 from ._errors import Error, GputopoWarning, InputError, Unavailable
 from ._results import (
+    HostRun,
     Matrix,
     Measurement,
     Report,
@@ -75,6 +76,7 @@ __all__ = [
     "Group",
     "GroupRate",
     "HostChoice",
+    "HostRun",
     "InputError",
     "Job",
     "JobFacts",

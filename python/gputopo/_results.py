@@ -18,6 +18,7 @@ from ._values import Path, Sizes
 if TYPE_CHECKING:
     import pandas
 
+    from ._network import Network
     from ._values import Floats, Names
 
 
@@ -86,6 +87,27 @@ class Totals:
         return _values.frame({"gpu": self.gpus, "value": self.values})
 
 
+@dataclass(frozen=True)
+class HostRun:
+    """One figure of one test on named hosts, judged against its like."""
+
+    test: str
+    file: str
+    hosts: list[str]
+    devices: list[str | None]
+    one_way: bool
+    bytes: int | None
+    unit: str
+    outcome: str
+    value: float | None
+    standing: str
+    """`healthy`, `slow`, `unfinished` or `unjudged`."""
+    usual: float | None
+    of_usual: float | None
+    """Its speed as a fraction, so that less is worse for latency too."""
+    blamed: str | None
+
+
 def _matrix(fields: Any) -> Matrix:
     shape = len(fields["rows"]), len(fields["columns"])
     arrays = {key: _values.floats(fields[key], *shape) for key in ("measured", "peak", "of_peak")}
@@ -97,12 +119,17 @@ class Report:
     """One or more results beside their peaks, from `report`. It draws itself in a notebook."""
 
     def __init__(
-        self, results: list[Measurement], machines: list[Topology | None], *options: Any
+        self,
+        results: list[Measurement],
+        machines: list[Topology | None],
+        network: _core.NetworkSource | None,
+        *options: Any,
     ) -> None:
-        self._arguments = results, machines, *options
+        self._arguments = results, machines, network, *options
         handles = [result._handle for result in results]
         sources = [source_of(one) if one else _core.source(None, False, None) for one in machines]
-        self._drawing, self._told = _core.report(handles, sources, *options)
+        switches = network or _core.network_source("", "")
+        self._drawing, self._told = _core.report(handles, sources, switches, *options)
         self._json = json.loads(_core.render(self._drawing, "")[0])
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -129,6 +156,11 @@ class Report:
             for fields in self._json["totals"]
         ]
 
+    @cached_property
+    def runs(self) -> list[HostRun]:
+        """The runs on and between hosts. Only the view of hosts has them."""
+        return _values.records(HostRun, self._json.get("runs", []))
+
     @property
     def notes(self) -> list[str]:
         """What was assumed in reading or measuring."""
@@ -151,7 +183,9 @@ class Report:
         _values.write(path, self.render(os.fspath(path).rpartition(".")[2]))
 
     def to_pandas(self) -> pandas.DataFrame:
-        """A row for each cell of each matrix, and for each size of each series."""
+        """A row for each cell of each matrix, and for each size of each series; or for each run."""
+        if self.runs:
+            return _values.frame_of(HostRun, self.runs)
         sources = [source["name"] for source in self._json["sources"]]
         rows: list[list[Any]] = []
         for one in self.matrices:
@@ -173,6 +207,9 @@ class Report:
         return self.render("txt").decode()
 
     def __repr__(self) -> str:
+        if self.runs:
+            files = len(self._json["sources"])
+            return f"<gputopo.{type(self).__name__} files: {files}, runs: {len(self.runs)}>"
         names = ", ".join(repr(source["name"]) for source in self._json["sources"])
         counts = f"matrices: {len(self._json['matrices'])}, series: {len(self._json['series'])}"
         return f"<gputopo.{type(self).__name__} {names}, {counts}>"
@@ -193,7 +230,7 @@ class Measurement(Report):
 
     def __init__(self, handle: _core.Measurement) -> None:
         self._handle = handle
-        self._drawing, _ = _core.report([handle], [], "", "", [], False, "auto", [], None)
+        self._drawing = _core.default_report(handle)
         self._json = json.loads(_core.render(self._drawing, "")[0])
 
     @property
@@ -289,31 +326,47 @@ def measure(
 _WRONG_BYTES = "delivered WRONG BYTES; jobs on this machine may compute wrongly"
 
 
+def _results_in(result: Result) -> list[Measurement]:
+    if isinstance(result, Measurement):
+        return [result]
+    handles, warnings = _core.load_results(_values.path_text(result))
+    warn_all(warnings)
+    return [Measurement(handle) for handle in handles]
+
+
 def report(
     *results: Result | Iterable[Result],
     topology: Machine | Iterable[Machine] = None,
-    view: Literal["auto", "absolute", "share", "change"] = "auto",
+    view: Literal["auto", "absolute", "share", "change", "hosts"] = "auto",
     only: str | Iterable[str] = (),
     unit: Literal["GB/s", "GiB/s"] = "GB/s",
     title: str = "",
     caption: str = "",
     labels: str | Iterable[str] = (),
     nodes: int | None = None,
+    network: Network | Path | None = None,
+    names: Path | None = None,
 ) -> Report:
-    """Heatmaps of results, side by side where there are several.
+    """Heatmaps of results, side by side where there are several. A folder stands for its files.
 
     `topology` gives the peaks: one for all results, or a list with one each. `view` is `absolute`,
     `share` of peak, or `change` from the first of two results to the second. `only` keeps the tests
     with these words in their title. `labels` says what a device is called, or names each device or
     result. `unit` is that of the pictures; arrays are always in GB/s. `nodes` is the number that
     nccl-tests ran on, where its output does not say.
+
+    Runs on many hosts get the view `hosts`: one map, which `network` orders by domain. `names` is
+    a file with the host of each GUID.
     """
+    from ._network import network_source
+
     given = [one for listed in results for one in _values.listed(listed)]
     if unit not in ("GB/s", "GiB/s"):
         raise InputError(f"unit is {unit!r}; give GB/s or GiB/s")
     made = Report(
-        [one if isinstance(one, Measurement) else load_measurement(one) for one in given],
+        [result for one in given for result in _results_in(one)],
         [None if one is None else topology_of(one) for one in _values.listed(topology)],
+        None if network is None and names is None else network_source(network, names),
         title,
         caption,
         [str(label) for label in _values.listed(labels)],

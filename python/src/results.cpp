@@ -13,13 +13,16 @@ struct Report {
 
 std::pair<Report, Messages> make_report(const std::vector<Measurement>& results,
                                         const std::vector<ops::Source>& machines,
+                                        const ops::NetworkSource& switches,
                                         const std::string& title, const std::string& caption,
                                         const Texts& labels, bool gibibytes,
                                         const std::string& view, const Texts& only,
                                         std::optional<int> nodes) {
-  auto [inputs, warnings] = ops::report({{results.begin(), results.end()}, machines, nodes});
+  const ReportView chosen = enum_named("view", view, ReportView::hosts);
+  auto [inputs, warnings, network] =
+      ops::report({{results.begin(), results.end()}, machines, nodes, switches, chosen});
   return {{std::move(inputs),
-           {title, caption, labels, gibibytes, enum_named("view", view, ReportView::change), only}},
+           {title, caption, labels, gibibytes, chosen, only, as_argument, std::move(network)}},
           warnings};
 }
 
@@ -28,6 +31,12 @@ std::pair<nb::bytes, Messages> render(const Report& report, const std::string& n
   const ReportFormat format = ops::report_format_of(name).value_or(ReportFormat::json);
   const Rendered rendered = long_call(render_report)(report.inputs, format, report.options);
   return {nb::bytes(rendered.content.data(), rendered.content.size()), rendered.warnings};
+}
+
+std::pair<std::vector<Measurement>, Messages> load_file_or_folder(const std::string& path) {
+  Messages warnings;
+  std::vector<Measurement> results = ops::load_results(path, warnings);
+  return {std::move(results), std::move(warnings)};
 }
 
 Measurement parse_result(const std::string& content, const std::string& name) {
@@ -84,6 +93,7 @@ void bind_results(nb::module_& core) {
   const nb::class_<MeasureRequest> request(core, "MeasureRequest");
   const nb::class_<Report> report(core, "Report");
   core.def("load_measurement", long_call(load_measurement));
+  core.def("load_results", long_call(load_file_or_folder));
   core.def("parse_measurement", long_call(parse_result));
   core.def("measurement_text",
            [](const Measurement& measurement) { return measurement_text(measurement); });
@@ -91,6 +101,7 @@ void bind_results(nb::module_& core) {
   core.def("measure_request", make_measure_request);
   core.def("measure", run_measure);
   core.def("report", make_report);
+  core.def("default_report", [](const Measurement& result) { return Report{{{result, {}}}, {}}; });
   core.def("is_drawn",
            [](const std::string& name) { return ops::report_format_of(name).has_value(); });
   core.def("render", render);

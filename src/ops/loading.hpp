@@ -10,9 +10,6 @@
 namespace gputopo::ops {
 
 Measurement load_result(const ResultSource& source);
-/// The same, or all those in a folder. A file there that cannot be read gives a warning, and a
-/// failed run if its name tells two hosts. Throws InputError if none can be read.
-std::vector<Measurement> load_results(const ResultSource& source, Messages& warnings);
 
 /// Throws Unavailable if the machine has no GPU.
 Topology load_gpus(const Source& source, Messages& warnings);

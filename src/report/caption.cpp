@@ -168,6 +168,11 @@ std::string failure_warning(const ReportInput& input, const std::vector<RatedMat
 
 }  // namespace
 
+std::string quantities_words(const std::vector<Unit>& units) {
+  if (!has(units, Unit::microseconds)) return "Bandwidth";
+  return has(units, Unit::gbps) ? "Bandwidth and latency" : "Latency";
+}
+
 std::string default_title(const Matrices& drawn, const Wording& wording) {
   std::vector<Unit> units;
   std::vector<std::string> machines;
@@ -177,9 +182,7 @@ std::string default_title(const Matrices& drawn, const Wording& wording) {
     for (const Series& series : input.measurement.series) units.push_back(series.unit);
   }
   if (wording.options().view == ReportView::change) return "Change from " + join(machines, " to ");
-  const std::string what = !has(units, Unit::microseconds) ? "Bandwidth"
-                           : has(units, Unit::gbps)        ? "Bandwidth and latency"
-                                                           : "Latency";
+  const std::string what = quantities_words(units);
   if (machines.size() > 3) return fmt::format("{} of {} runs", what, machines.size());
   return what + " of " + join(machines, " and ");
 }

@@ -9,6 +9,9 @@
 /// The words around the panels.
 namespace gputopo {
 
+/// `Bandwidth`, `Latency` or both.
+std::string quantities_words(const std::vector<Unit>& units);
+
 std::string default_title(const Matrices& drawn, const Wording& wording);
 
 /// A line for each input, with its method and versions, and then how to read these matrices.

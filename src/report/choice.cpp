@@ -54,6 +54,13 @@ void add_once(std::vector<std::string>& names, std::string name) {
   if (!has(names, name)) names.push_back(std::move(name));
 }
 
+std::string with_size(std::string title, std::optional<std::int64_t> bytes) {
+  if (!bytes) return title;
+  const std::string size = format_size(*bytes);
+  if (contains(search_form(title), search_form(size))) return title;
+  return title.empty() ? size : title + ", " + size;
+}
+
 // The least is the plain test between devices, which is what most readers came for.
 auto test_rank(const MeasuredMatrix& matrix) {
   return std::tuple(matrix.unit != Unit::gbps, matrix.row_kind != matrix.column_kind,
@@ -97,12 +104,10 @@ std::string test_title(const MeasuredMatrix& matrix) {
 }
 
 std::string matrix_title(const MeasuredMatrix& matrix) {
-  std::string title = test_title(matrix);
-  if (!matrix.bytes) return title;
-  const std::string size = format_size(*matrix.bytes);
-  if (contains(search_form(title), search_form(size))) return title;
-  return title.empty() ? size : title + ", " + size;
+  return with_size(test_title(matrix), matrix.bytes);
 }
+
+std::string run_title(const HostRun& run) { return with_size(run.test, run.bytes); }
 
 std::vector<ReportInput> keep_only(std::vector<ReportInput> inputs,
                                    const std::vector<std::string>& only) {
@@ -118,7 +123,9 @@ std::vector<ReportInput> keep_only(std::vector<ReportInput> inputs,
     std::erase_if(results.matrices, [&](const auto& one) { return unwanted(matrix_title(one)); });
     std::erase_if(results.series, [&](const Series& one) { return unwanted(one.name); });
     std::erase_if(results.totals, [&](const Totals& one) { return unwanted(one.name); });
-    kept += results.matrices.size() + results.series.size() + results.totals.size();
+    std::erase_if(results.runs, [&](const HostRun& one) { return unwanted(run_title(one)); });
+    kept += results.matrices.size() + results.series.size() + results.totals.size() +
+            results.runs.size();
   }
   if (kept > 0) return inputs;
   throw InputError(say("{} {} matches no result; the titles are: {}", Option::only,

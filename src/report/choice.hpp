@@ -14,6 +14,7 @@ using Matrices = std::vector<const RatedMatrix*>;
 std::string test_title(const MeasuredMatrix& matrix);
 /// The same, with the message size.
 std::string matrix_title(const MeasuredMatrix& matrix);
+std::string run_title(const HostRun& run);
 
 /// The results whose title has one of these texts, or all of its parts between commas.
 /// Throws InputError if none has.

@@ -66,7 +66,53 @@ struct LineChart {
   std::string size_axis = "Message size";
 };
 
-using Panel = std::variant<Heatmap, LineChart>;
+/// The worst of the runs that share a place in a HostMap.
+struct HostCell {
+  int row = 0;
+  int column = 0;
+  HeatCell shown;  ///< Its value is the speed in percent of the usual one, if it was judged.
+  bool slow = false;
+};
+
+struct RowGroup {
+  std::string name;
+  std::vector<int> rows;  ///< Ascending, and never empty.
+};
+
+/// A heatmap of bounded size that holds only the cells with a run.
+struct HostMap {
+  std::string title;
+  bool of_pairs = false;     ///< Columns are the rows again. Otherwise hosts fill row after row.
+  bool named_cells = false;  ///< A cell's text starts with a line for its host.
+  std::vector<std::string> rows;  ///< The first host of each.
+  int columns = 0;
+  int hosts_per_cell = 1;  ///< At most, along one side.
+  std::vector<HostCell> cells;
+  std::vector<RowGroup> domains;
+  std::vector<RowGroup> blamed;
+};
+
+/// The figures of like runs, for a histogram.
+struct Spread {
+  std::string title;
+  std::string unit;
+  std::vector<double> values;  ///< Ascending, and never empty.
+  std::vector<double> slow;    ///< These are among the values too.
+  std::vector<double> usual;   ///< One for each distance in the network.
+};
+
+struct TextList {
+  std::string heading;
+  std::vector<std::string> lines;
+};
+
+struct HostPanel {
+  HostMap map;
+  std::vector<Spread> spreads;
+  std::vector<TextList> lists;
+};
+
+using Panel = std::variant<Heatmap, LineChart, HostPanel>;
 
 struct Figure {
   std::string title;
@@ -100,6 +146,9 @@ class ColourMap {
   double low_ = 0;
   double high_ = 100;
 };
+
+/// Blue if healthy and orange if slow, whatever the figure, which sets only the shade.
+Colour run_colour(double percent_of_usual, bool slow);
 
 /// Black or white, whichever stands out more. The contrast is never under 4.5 to 1.
 Colour text_colour_on(Colour background);

@@ -30,23 +30,32 @@ std::string finding_row(const Finding& finding, Spelling spelling) {
       escape_markup(finding.next_step.worded(spelling)), escape_markup(finding.id));
 }
 
+std::string findings_table(const std::string& caption, std::vector<Finding> findings,
+                           Spelling spelling) {
+  if (findings.empty()) return "";
+  std::ranges::stable_sort(findings, std::greater{}, &Finding::status);
+  std::string markup = fmt::format(
+      "<table class=\"findings\">\n<caption>{}</caption>\n<tr><th>Status</th><th>Part</th>"
+      "<th>Evidence</th><th>Next step</th><th>Id</th></tr>\n",
+      escape_markup(caption));
+  for (const Finding& finding : findings) markup += finding_row(finding, spelling);
+  return markup + "</table>\n";
+}
+
 }  // namespace
 
 PageSection findings_section(const Wording& wording) {
   PageSection section{.heading = "Findings"};
-  const Spelling spelling = wording.options().spelling;
   for (const ReportInput& input : wording.inputs()) {
-    std::vector<Finding> findings = findings_of_input(input);
-    if (findings.empty()) continue;
-    std::ranges::stable_sort(findings, std::greater{}, &Finding::status);
-    section.markup += fmt::format(
-        "<table class=\"findings\">\n<caption>{}</caption>\n<tr><th>Status</th><th>Part</th>"
-        "<th>Evidence</th><th>Next step</th><th>Id</th></tr>\n",
-        escape_markup(wording.qualified(input, verdict_line(findings))));
-    for (const Finding& finding : findings) section.markup += finding_row(finding, spelling);
-    section.markup += "</table>\n";
+    const std::vector<Finding> findings = findings_of_input(input);
+    section.markup += findings_table(wording.qualified(input, verdict_line(findings)), findings,
+                                     wording.options().spelling);
   }
   return section;
+}
+
+PageSection findings_section(const HostVerdict& verdict, Spelling spelling) {
+  return {"Findings", findings_table(verdict_line(verdict.findings), verdict.findings, spelling)};
 }
 
 }  // namespace gputopo

@@ -29,6 +29,7 @@ summary { cursor: pointer; }
 .findings .warn th { color: #8a5a00; }
 figure { margin: 1rem 0; overflow-x: auto; }
 figure > svg { max-width: 100%; height: auto; }
+figure.hosts > svg { width: 100%; }
 .cell:hover, .cell:focus { outline: 2px solid #d6006e; outline-offset: -1px; }
 #tip { position: fixed; max-width: min(30rem, 90vw); padding: .5rem .7rem; border-radius: 4px; background: #1b1f24; color: #fff; font-size: 13px; white-space: pre-line; overflow-wrap: anywhere; pointer-events: none; }
 #tip::first-line { font-weight: bold; }
@@ -96,7 +97,9 @@ std::string list_markup(std::span<const std::string> lines) {
 
 PageSection figure_section(std::string heading, const Figure& figure) {
   if (figure.panels.empty()) return {std::move(heading)};
-  return {std::move(heading), "<figure>" + figure_svg(figure, true) + "</figure>\n"};
+  const bool of_hosts = std::holds_alternative<HostPanel>(figure.panels.front());
+  const std::string opening = of_hosts ? "<figure class=\"hosts\">" : "<figure>";
+  return {std::move(heading), opening + figure_svg(figure, true) + "</figure>\n"};
 }
 
 PageSection list_section(std::string heading, const std::vector<std::string>& lines) {

@@ -8,11 +8,14 @@
 #include <iterator>
 
 #include "base/collections.hpp"
+#include "base/hostlist.hpp"
 #include "base/text.hpp"
 #include "gputopo/error.hpp"
+#include "gputopo/ops/report.hpp"
 #include "report/caption.hpp"
 #include "report/change.hpp"
 #include "report/heatmaps.hpp"
+#include "report/hosts/host_report.hpp"
 #include "report/outputs.hpp"
 #include "report/report_json.hpp"
 #include "report/stacked.hpp"
@@ -263,19 +266,39 @@ class Report {
   Messages notes_;
 };
 
+Message undrawn_runs_warning(const std::vector<ReportInput>& inputs) {
+  std::vector<std::string> names;
+  for (const ReportInput& input : inputs) {
+    if (!input.measurement.runs.empty() && !ops::has_own_figures(input))
+      names.push_back(short_input_name(input));
+  }
+  if (names.empty()) return "";
+  return say("only {} draws the runs of {}", Remedy{Option::view, "hosts"},
+             printable(some_names(names)));
+}
+
 }  // namespace
 
 std::string_view name_of(ReportView view) {
-  return std::array{"auto", "absolute", "share", "change"}.at(static_cast<int>(view));
+  return std::array{"auto", "absolute", "share", "change", "hosts"}.at(static_cast<int>(view));
 }
 
 Rendered render_report(const std::vector<ReportInput>& inputs, ReportFormat format,
                        const ReportOptions& options) {
-  const std::vector<ReportInput> kept = keep_only(inputs, options.only);
+  const bool of_hosts = ops::draws_hosts(inputs, options.view);
+  std::vector<ReportInput> kept = inputs;
+  for (ReportInput& input : kept)
+    input.measurement.runs = of_hosts ? host_runs(input.measurement) : std::vector<HostRun>{};
+  kept = keep_only(std::move(kept), options.only);
+  if (of_hosts) return render_hosts(inputs, kept, format, options);
   if (format == ReportFormat::json) {
     return {to_json(kept).dump(options.spelling), over_peak_warnings(rate_matrices(kept))};
   }
-  return Report(kept, options).render(format);
+  const Message unseen = undrawn_runs_warning(inputs);
+  if (!unseen.empty() && std::ranges::none_of(kept, ops::has_own_figures)) throw InputError(unseen);
+  Rendered rendered = Report(kept, options).render(format);
+  if (!unseen.empty()) rendered.warnings.push_back(unseen);
+  return rendered;
 }
 
 }  // namespace gputopo

@@ -2,6 +2,7 @@
 
 #include "plan/predict/series_prediction.hpp"
 #include "render/results.hpp"
+#include "report/hosts/host_runs.hpp"
 #include "report/rated_matrix.hpp"
 
 namespace gputopo {
@@ -133,7 +134,49 @@ Json report_source_json(const ReportInput& input) {
                        {"notes", measurement.notes}});
 }
 
+Json with_ends(Json json, const std::vector<HostEnd>& ends) {
+  Json hosts = Json::array(), devices = Json::array();
+  for (const HostEnd& end : ends) {
+    hosts.push(end.host);
+    devices.push(Json::text_or_null(end.device));
+  }
+  json.add("hosts", std::move(hosts)).add("devices", std::move(devices));
+  return json;
+}
+
+Json judged_run_json(const JudgedRun& run, const HostVerdict& verdict) {
+  Json json = with_ends(Json::object({{"test", run.test}, {"file", run.source}}), run.ends);
+  json.add("one_way", run.one_way)
+      .add("bytes", run.bytes)
+      .add("unit", name_of(run.unit))
+      .add("outcome", name_of(run.outcome))
+      .add("value", run.value)
+      .add("standing", name_of(run.standing))
+      .add("usual", run.usual)
+      .add("of_usual", of_usual(run))
+      .add("blamed", run.blamed ? Json(verdict.blamed.at(*run.blamed).name) : Json());
+  return json;
+}
+
+Json cluster_parts_json(const std::vector<ClusterPart>& parts) {
+  Json list = Json::array();
+  for (const ClusterPart& part : parts)
+    list.push(
+        with_ends(Json::object({{"name", part.name}, {"kind", name_of(part.kind)}}), part.ends));
+  return list;
+}
+
 }  // namespace
+
+Json to_json(const std::vector<ReportInput>& inputs, const HostVerdict& verdict) {
+  Json runs = Json::array();
+  for (const JudgedRun& run : verdict.runs) runs.push(judged_run_json(run, verdict));
+  Json json = to_json(inputs);
+  json.add("runs", std::move(runs))
+      .add("blamed", cluster_parts_json(verdict.blamed))
+      .add("in_doubt", cluster_parts_json(verdict.in_doubt));
+  return json;
+}
 
 Json to_json(const std::vector<ReportInput>& inputs) {
   const std::vector<RatedMatrix> rated = rate_matrices(inputs);

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "base/hostlist.hpp"
 #include "base/text.hpp"
 #include "plan/predict/series_prediction.hpp"
 #include "report/change.hpp"
+#include "report/hosts/host_runs.hpp"
 #include "report/outputs.hpp"
 
 namespace gputopo {
@@ -14,6 +16,11 @@ namespace {
 constexpr std::string_view spreadsheet_header =
     "file,name,method,bytes,bidirectional,peer_access,unit,from_kind,from,to_kind,to,outcome,value,"
     "lowest,highest,peak,peak_origin,of_peak,path,change,predicted,detail\n";
+
+// A reader takes no column with `run` in its heading for a setting that tells tests apart.
+constexpr std::string_view runs_header =
+    "src_host,src_device,dst_host,dst_device,test,bytes,unit,outcome,value,run_one_way,"
+    "run_standing,run_usual,run_of_usual,run_blamed,run_file\n";
 
 // In East Asian locales the full-width signs start one too.
 bool starts_formula(std::string_view text) {
@@ -112,7 +119,34 @@ std::string totals_records(const ReportInput& input, const Totals& totals, const
   return text;
 }
 
+// A single host is its own destination, and a group's is the hostlist of all but its first.
+HostEnd destination_of(const HostRun& run) {
+  if (run.ends.size() == 2) return run.ends[1];
+  std::vector<std::string> hosts;
+  for (const HostEnd& end : run.ends) hosts.push_back(end.host);
+  if (hosts.size() > 1) hosts.erase(hosts.begin());
+  return {compress_hostlist(hosts)};
+}
+
 }  // namespace
+
+std::string runs_csv(const HostVerdict& verdict, const Wording& wording) {
+  std::string text(runs_header);
+  for (const JudgedRun& run : verdict.runs) {
+    const HostEnd destination = destination_of(run);
+    text += join(
+        {text_field(run.ends[0].host), text_field(run.ends[0].device), text_field(destination.host),
+         text_field(destination.device), text_field(run.test),
+         run.bytes ? std::to_string(*run.bytes) : "", unit_field(run.unit, wording),
+         std::string(name_of(run.outcome)), amount_field(run.value, run.unit, wording),
+         flag_field(run.one_way), std::string(name_of(run.standing)),
+         amount_field(run.usual, run.unit, wording), number_field(of_usual(run)),
+         run.blamed ? text_field(verdict.blamed.at(*run.blamed).name) : "", text_field(run.source)},
+        ",");
+    text += '\n';
+  }
+  return text;
+}
 
 std::string report_csv(const std::vector<RatedMatrix>& matrices, const Wording& wording) {
   std::string text(spreadsheet_header);

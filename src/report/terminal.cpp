@@ -8,6 +8,7 @@
 #include "base/sizes.hpp"
 #include "base/text.hpp"
 #include "render/table.hpp"
+#include "report/hosts/host_report.hpp"
 #include "report/outputs.hpp"
 
 namespace gputopo {
@@ -16,16 +17,6 @@ namespace {
 constexpr int widest_grid = 120;
 constexpr int prose_width = 100;
 constexpr int shade_steps = 10;
-
-std::string padded_left(const std::string& text, int width) {
-  return std::string(std::max(0, width - letters_in(text)), ' ') + text;
-}
-
-int widest_of(const std::vector<std::string>& texts) {
-  int width = 0;
-  for (const std::string& text : texts) width = std::max(width, letters_in(printable(text)));
-  return width;
-}
 
 std::string wrapped_prose(std::string_view paragraph) {
   const std::string safe = printable(paragraph);
@@ -71,10 +62,7 @@ class TerminalHeatmap {
   }
 
   std::string painted(const std::string& text, Colour back) const {
-    if (!coloured_) return text;
-    const Colour front = text_colour_on(back);
-    return fmt::format("\x1b[48;2;{};{};{};38;2;{};{};{}m{}\x1b[0m", back.red, back.green,
-                       back.blue, front.red, front.green, front.blue, text);
+    return coloured_ ? on_colour(text, back) : text;
   }
 
   template <typename Letters>
@@ -183,12 +171,32 @@ std::string chart_table(const LineChart& chart) {
 
 }  // namespace
 
+std::string padded_left(const std::string& text, int width) {
+  return std::string(std::max(0, width - letters_in(text)), ' ') + text;
+}
+
+int widest_of(const std::vector<std::string>& texts) {
+  int width = 0;
+  for (const std::string& text : texts) width = std::max(width, letters_in(printable(text)));
+  return width;
+}
+
+std::string on_colour(const std::string& text, Colour back) {
+  const Colour front = text_colour_on(back);
+  return fmt::format("\x1b[48;2;{};{};{};38;2;{};{};{}m{}\x1b[0m", back.red, back.green, back.blue,
+                     front.red, front.green, front.blue, text);
+}
+
 std::string figure_text(const Figure& figure, bool coloured) {
   std::string text = printable(figure.title) + "\n\n";
   for (const Panel& panel : figure.panels) {
-    const auto* heatmap = std::get_if<Heatmap>(&panel);
-    text += heatmap ? TerminalHeatmap(figure, *heatmap, coloured).text()
-                    : chart_table(std::get<LineChart>(panel));
+    if (const auto* heatmap = std::get_if<Heatmap>(&panel)) {
+      text += TerminalHeatmap(figure, *heatmap, coloured).text();
+    } else if (const auto* chart = std::get_if<LineChart>(&panel)) {
+      text += chart_table(*chart);
+    } else {
+      text += host_panel_text(std::get<HostPanel>(panel), coloured);
+    }
     text += '\n';
   }
   for (const std::string_view line : split(figure.caption, '\n')) text += wrapped_prose(line);

@@ -173,6 +173,21 @@ def test_check_gives_the_commands_jobs(command, tmp_path):
     assert as_dicts(verdict.jobs) == expected["jobs"]
 
 
+def test_a_report_of_hosts_takes_a_folder_and_a_network(command, tmp_path):
+    fabric, folder = tmp_path / "topology.conf", tmp_path / "runs"
+    leaves = "SwitchName=a Nodes=gpu00[0,2,4]", "SwitchName=b Nodes=gpu00[1,3,5]"
+    fabric.write_text("\n".join([*leaves, "SwitchName=top Switches=a,b"]))
+    folder.mkdir()
+    for a in range(5):
+        rows = [f"gpu00{a},gpu00{b},{20 if 4 in (a, b) else 48}" for b in range(a + 1, 6)]
+        (folder / f"{a}.csv").write_text("\n".join(["src_host,dst_host,Bandwidth GB/s", *rows]))
+    report = pickle.loads(pickle.dumps(gputopo.report(folder, network=fabric)))
+    expected = command("report", folder, "--network", fabric, "-o", tmp_path / "theirs.svg")
+    assert report.render("svg") == (tmp_path / "theirs.svg").read_bytes()
+    assert as_dicts(report.runs) == expected["runs"]
+    assert set(report.to_pandas().query("standing == 'slow'").blamed) == {"gpu004"}
+
+
 def test_check_gives_the_commands_findings(fixtures, command, tmp_path):
     for name in "capture-v1.json", "nvidia-smi-cube-mesh.txt", "measurement-v1.json":
         shutil.copy(fixtures / name, tmp_path)

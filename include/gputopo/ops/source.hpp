@@ -18,6 +18,10 @@ std::string default_source();
 /// A result's path, or the result itself.
 using ResultSource = std::variant<std::string, Measurement>;
 
+/// That result, or all those in a folder. A file there that cannot be read gives a warning, and a
+/// failed run if its name tells two hosts. Throws InputError if none can be read.
+std::vector<Measurement> load_results(const ResultSource& source, Messages& warnings);
+
 /// The machine that an operation works on.
 struct Source {
   /// A catalog machine, a file, a folder or `-`. With none, it is `fallback`, or else the live

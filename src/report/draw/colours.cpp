@@ -91,6 +91,14 @@ Colour ColourMap::at_position(double position) const {
   return ramp_colour(change_ramp, position);
 }
 
+Colour run_colour(double percent_of_usual, bool slow) {
+  const auto between = [&](double low, double high) {
+    return std::clamp((percent_of_usual - low) / (high - low), 0.0, 1.0);
+  };
+  return ramp_colour(change_ramp, slow ? std::lerp(0.0, 0.2, between(10, 80))
+                                       : std::lerp(0.6, 0.8, between(80, 120)));
+}
+
 Colour text_colour_on(Colour background) {
   // Relative luminance and contrast as WCAG 2 defines them.
   const double luminance = 0.2126 * linear_light(background.red) +

@@ -14,57 +14,11 @@ constexpr double largest_cell = 58;
 constexpr double smallest_text = 3.4;
 constexpr double value_size_per_side = 0.305;
 
-constexpr Colour missing_fill{232, 232, 232};
 constexpr Colour missing_stroke{176, 176, 176};
-constexpr Colour failed_fill{255, 232, 229};
 constexpr Colour failed_stroke{200, 20, 30};
 
 bool has_colour(const HeatCell& cell) {
   return cell.mark != CellMark::failed && cell.value && std::isfinite(*cell.value);
-}
-
-/// Strikes a cell through once if it is missing and twice if it failed, leaving its text clear.
-void add_strokes(Scene& scene, const Box& box, bool failed, bool has_text) {
-  const double half = box.width / 2;
-  const Point centre{box.corner.x + half, box.corner.y + half};
-  const double inner = has_text ? 0.45 * half : 0;
-  const double outer = 0.88 * half;
-  for (const Point way : {Point{1, -1}, Point{-1, 1}, Point{1, 1}, Point{-1, -1}}) {
-    if (!failed && way.x == way.y) continue;
-    scene.add(Path{{{centre.x + way.x * inner, centre.y + way.y * inner},
-                    {centre.x + way.x * outer, centre.y + way.y * outer}},
-                   failed ? failed_stroke : missing_stroke,
-                   box.width * (failed ? 0.055 : 0.025)});
-  }
-  if (!failed) return;
-  // Among thousands of bright cells, a pale one with a thin cross would be lost.
-  const double frame = std::min(0.16 * box.width, 2.2);
-  const double reach = half - frame / 2;
-  Path square{{}, ink, frame};
-  for (const Point way : {Point{-1, -1}, Point{1, -1}, Point{1, 1}, Point{-1, 1}, Point{-1, -1}}) {
-    square.points.push_back({centre.x + way.x * reach, centre.y + way.y * reach});
-  }
-  scene.add(std::move(square));
-}
-
-void add_cell_text(Scene& scene, const Box& box, std::string_view text, bool framed) {
-  const double room = (framed ? 0.74 : 0.9) * box.width;
-  const std::vector<std::string_view> lines = split(text, '\n');
-  const auto further_lines = static_cast<double>(lines.size() - 1);
-  const double full_size =
-      std::min({value_size_per_side * box.width, 12.0, 0.8 * box.width / (further_lines + 1)});
-  double middle = box.corner.y + box.width / 2 - further_lines * full_size / 2;
-  double size = full_size;
-  for (const std::string_view line : lines) {
-    const double fitted = std::min(size, room / std::max(text_width(line, 1), 1.0));
-    scene.add(Text{{box.corner.x + box.width / 2, baseline_for(middle, fitted)},
-                   std::string(line),
-                   fitted,
-                   Anchor::middle,
-                   text_colour_on(box.fill)});
-    middle += 1.1 * full_size;
-    size = 0.78 * full_size;
-  }
 }
 
 void add_cell(Scene& scene, const HeatCell& cell, const ColourMap& colours, Point corner,
@@ -151,6 +105,49 @@ double cell_side(const Heatmap& heatmap, double shrink) {
 
 bool has_room_for_values(double cell_side) {
   return value_size_per_side * cell_side >= smallest_text;
+}
+
+void add_strokes(Scene& scene, const Box& box, bool failed, bool has_text) {
+  const double half = box.width / 2;
+  const Point centre{box.corner.x + half, box.corner.y + half};
+  const double inner = has_text ? 0.45 * half : 0;
+  const double outer = 0.88 * half;
+  for (const Point way : {Point{1, -1}, Point{-1, 1}, Point{1, 1}, Point{-1, -1}}) {
+    if (!failed && way.x == way.y) continue;
+    scene.add(Path{{{centre.x + way.x * inner, centre.y + way.y * inner},
+                    {centre.x + way.x * outer, centre.y + way.y * outer}},
+                   failed ? failed_stroke : missing_stroke,
+                   box.width * (failed ? 0.055 : 0.025)});
+  }
+  if (!failed) return;
+  // Among thousands of bright cells, a pale one with a thin cross would be lost.
+  const double frame = std::min(0.16 * box.width, 2.2);
+  const double reach = half - frame / 2;
+  Path square{{}, ink, frame};
+  for (const Point way : {Point{-1, -1}, Point{1, -1}, Point{1, 1}, Point{-1, 1}, Point{-1, -1}}) {
+    square.points.push_back({centre.x + way.x * reach, centre.y + way.y * reach});
+  }
+  scene.add(std::move(square));
+}
+
+void add_cell_text(Scene& scene, const Box& box, std::string_view text, bool framed) {
+  const double room = (framed ? 0.74 : 0.9) * box.width;
+  const std::vector<std::string_view> lines = split(text, '\n');
+  const auto further_lines = static_cast<double>(lines.size() - 1);
+  const double full_size =
+      std::min({value_size_per_side * box.width, 12.0, 0.8 * box.width / (further_lines + 1)});
+  double middle = box.corner.y + box.width / 2 - further_lines * full_size / 2;
+  double size = full_size;
+  for (const std::string_view line : lines) {
+    const double fitted = std::min(size, room / std::max(text_width(line, 1), 1.0));
+    scene.add(Text{{box.corner.x + box.width / 2, baseline_for(middle, fitted)},
+                   std::string(line),
+                   fitted,
+                   Anchor::middle,
+                   text_colour_on(box.fill)});
+    middle += 1.1 * full_size;
+    size = 0.78 * full_size;
+  }
 }
 
 Scene heatmap_scene(const Heatmap& heatmap, const ColourMap& colours, const Sizes& sizes) {

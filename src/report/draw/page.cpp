@@ -96,6 +96,8 @@ Scene panels_scene(const Figure& figure, const Sizes& sizes) {
   for (const Panel& panel : figure.panels) {
     if (const auto* chart = std::get_if<LineChart>(&panel)) {
       blocks.push_back(chart_scene(*chart, sizes));
+    } else if (const auto* hosts = std::get_if<HostPanel>(&panel)) {
+      blocks.push_back(host_panel_scene(*hosts, sizes));
     }
   }
   double width = 0;

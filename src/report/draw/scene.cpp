@@ -78,6 +78,13 @@ void Scene::add(Scene other, Point offset) {
                   other.bounds.right + offset.x, other.bounds.bottom + offset.y});
 }
 
+void Scene::add_line(Text text, double width) {
+  const double fitting = 0.99 * width / std::max(text_width(text.text, 1), 1.0);
+  text.size = std::clamp(fitting, 0.75 * text.size, text.size);
+  text.text = shorten_text(text.text, text.size, width);
+  add(std::move(text));
+}
+
 void Scene::add_paragraphs(Text text, double width) {
   text.at.y += ascent * text.size;
   for (std::string& line : wrap_text(text.text, text.size, width)) {

@@ -79,6 +79,8 @@ struct Scene {
 
   void add(Shape shape);
   void add(Scene other, Point offset);
+  /// Keeps to one line of `width`: it shrinks by up to a quarter, and then loses its middle.
+  void add_line(Text text, double width);
   /// Wraps `text` to `width`, with the top of the first line at `text.at`.
   void add_paragraphs(Text text, double width);
   /// The same, with the foot of the last line at `text.at`.

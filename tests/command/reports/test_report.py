@@ -269,7 +269,7 @@ def test_names_stay_text_in_a_spreadsheet_and_a_terminal(gputopo, tmp_path, name
         ("", "name a file"),
         ("NODE -t mi250 -t dgx2", "one for all, or one each"),
         ("NODE --unit Gb/s", "GB/s or GiB/s"),
-        ("NODE --view sideways", "absolute, share or change"),
+        ("NODE --view sideways", "absolute, share, change or hosts"),
         ("NODE --view change", "give two files"),
         ("NODE --only latency", "the titles are: copy, kernel, 4 MiB"),
         ("NODE --label a,b,c", "3 names for 8 devices"),
