@@ -152,7 +152,9 @@ int measure_ranks(const Arguments& arguments) {
   refuse_report_ending(arguments, "save the result as .json, and give that to report");
   check_job(sizes, in_rounds);
   End own{world_rank(), own_host_name()};
-  Results results(arguments, job_heading(own.host, on_gpu ? "gpu" : "host"));
+  // A result of several hosts goes by its file's name, lest a verdict seem to be about this host.
+  const bool spread = mpi::detail::on_any_rank(MPI_COMM_WORLD, place_on_node().first_rank != 0);
+  Results results(arguments, job_heading(spread ? "" : own.host, on_gpu ? "gpu" : "host"));
   const auto gpu = on_gpu ? std::optional(claim_gpu(own)) : std::nullopt;
   std::optional<MessageBuffer> buffer;
   on_all_ranks([&] { buffer.emplace(sizes.back(), gpu); });

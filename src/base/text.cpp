@@ -170,7 +170,8 @@ std::string range_list(const std::vector<int>& numbers) {
 }
 
 std::string figure(double value) {
-  std::string text = fmt::format("{:.{}f}", value, std::abs(value) < 10 ? 2 : 1);
+  const double size = std::abs(value);
+  std::string text = fmt::format("{:.{}f}", value, size < 0.1 ? 4 : size < 10 ? 2 : 1);
   text.erase(text.find_last_not_of('0') + 1);
   if (text.back() == '.') text.pop_back();
   return text;

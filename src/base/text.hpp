@@ -59,7 +59,7 @@ std::vector<int> parse_number_list(std::string_view list, int highest);
 std::string comma_list(const std::vector<int>& numbers);
 /// `0-2,5`, for ascending numbers.
 std::string range_list(const std::vector<int>& numbers);
-/// A figure for people: at most one decimal from 10 up, and two below.
+/// A figure for people: at most one decimal from 10 up, two below, and four below 0.1.
 std::string figure(double value);
 /// `1 GPU`, `2 GPUs`
 std::string counted(std::int64_t count, std::string_view noun);

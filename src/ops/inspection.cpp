@@ -86,9 +86,11 @@ void Inspection::add_file(const std::string& source, bool in_folder) {
     ++files_read_;
   } catch (const InputError& error) {
     if (files_unread_++ == 0) first_error_ = error.message();
-    if (dynamic_cast<const UnknownText*>(&error)) unknown_texts_.push_back(source);
+    if (dynamic_cast<const UnknownText*>(&error)) {
+      if (auto crashed = result_of_unreadable(source)) return add_result(std::move(*crashed));
+      unknown_texts_.push_back(source);
+    }
     add_unreadable(source, error.message());
-    if (const auto run = run_of_unreadable(source)) runs_.push_back(*run);
   }
 }
 

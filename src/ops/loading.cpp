@@ -90,7 +90,7 @@ std::vector<Measurement> load_results(const ResultSource& source, Messages& warn
       results.push_back(load_measurement(file));
     } catch (const InputError& error) {
       errors.push_back(error.message());
-      if (auto run = run_of_unreadable(file)) results.push_back({.name = file, .runs = {*run}});
+      if (auto crashed = result_of_unreadable(file)) results.push_back(std::move(*crashed));
     }
   }
   if (files.empty()) throw InputError(*path + ": the folder is empty; save the results in it");

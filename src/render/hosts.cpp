@@ -5,6 +5,7 @@
 #include "base/collections.hpp"
 #include "base/hostlist.hpp"
 #include "base/text.hpp"
+#include "model/network/host_names.hpp"
 #include "render/results.hpp"
 
 namespace gputopo {
@@ -56,6 +57,7 @@ std::string to_text(const PairPlan& plan) {
   std::string text;
   for (int round = 0; round < count_of(plan.rounds); ++round) {
     for (const HostPair& pair : plan.rounds[round]) {
+      for (const std::string& host : {pair.from, pair.to}) check_host_name(host);
       text += fmt::format("{} {} {}", round + 1, pair.from, pair.to);
       std::vector<std::string> from, to;
       for (const auto& [ours, theirs] : pair.devices) {

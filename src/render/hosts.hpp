@@ -7,6 +7,7 @@
 namespace gputopo {
 
 /// A line a pair: the round, both hosts, and the devices of each where they are known.
+/// Throws InputError for a name that is not one word.
 std::string to_text(const PairPlan& plan);
 Json to_json(const PairPlan& plan);
 

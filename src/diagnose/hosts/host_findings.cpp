@@ -151,32 +151,36 @@ void report_unexplained(const Evidence& evidence, const Inquest& inquest, Rule r
   }
 }
 
-// `n1 is in 3 of them and n2 in 2`
-std::string recurring_hosts(const Evidence& evidence, const std::vector<std::vector<int>>& groups) {
-  std::map<std::string, int> counts;
-  for (const std::vector<int>& runs : groups) {
-    for (const HostEnd& end : evidence.runs[runs.front()].ends) ++counts[end.host];
+// `n1 is in 3 of them, n2 in 2`. Many runs of one pair do not make its hosts recur.
+std::string recurring_hosts(const Evidence& evidence, const std::vector<int>& runs) {
+  std::map<std::string, std::vector<int>> runs_of;
+  for (const int run : runs) {
+    for (const HostEnd& end : evidence.runs[run].ends) runs_of[end.host].push_back(run);
   }
-  std::vector<std::pair<std::string, int>> hosts(counts.begin(), counts.end());
+  std::vector<std::pair<std::string, int>> hosts;
+  for (const auto& [host, own] : runs_of) {
+    if (evidence.pairs_among(own) > 1) hosts.emplace_back(host, count_of(own));
+  }
   std::ranges::stable_sort(hosts, std::greater{}, [](const auto& each) { return each.second; });
   std::vector<std::string> words;
+  words.reserve(hosts.size());
   for (const auto& [host, count] : hosts) {
-    if (count < 2) break;
     words.push_back(words.empty() ? fmt::format("{} is in {} of them", host, count)
                                   : fmt::format("{} in {}", host, count));
   }
-  return words.empty() ? "no host is in two of them" : some_names(words, most_runs_named);
+  return words.empty() ? "no host recurs with another partner" : some_names(words, most_runs_named);
 }
 
-std::string crashes_in_words(const Evidence& evidence,
-                             const std::vector<std::vector<int>>& groups) {
+std::string crashes_in_words(const Evidence& evidence, const std::vector<int>& runs) {
   std::vector<std::string> names;
+  std::set<std::vector<int>> named;
   bool wrong_bytes = false;
-  for (const std::vector<int>& runs : groups) {
-    names.push_back(blame_run(evidence.runs[runs.front()]).name);
-    for (const int run : runs) wrong_bytes |= evidence.runs[run].outcome == Outcome::wrong_bytes;
+  for (const int run : runs) {
+    if (named.insert(evidence.paths[run].hosts).second)
+      names.push_back(blame_run(evidence.runs[run]).name);
+    wrong_bytes = wrong_bytes || evidence.runs[run].outcome == Outcome::wrong_bytes;
   }
-  return fmt::format("{} did not finish{}: {}", counted(count_of(groups), "run"),
+  return fmt::format("{} did not finish{}: {}", counted(count_of(runs), "run"),
                      wrong_bytes ? " or gave wrong data" : "", some_names(names, most_runs_named));
 }
 
@@ -214,15 +218,14 @@ void report_unfinished_runs(const Evidence& evidence, const Inquest& inquest, Fi
     rule.for_many("parts make runs fail")
         .add(Status::fail, record.suspect,
              printable(fmt::format("with {}, {}", record.part.name,
-                                   crashes_in_words(evidence, by_ends(evidence, conviction.runs)))),
+                                   crashes_in_words(evidence, conviction.runs))),
              "read the first error in those runs' logs");
   }
-  const auto groups = by_ends(evidence, inquest.unexplained);
-  if (groups.empty()) return;
-  rule.add(Status::fail, {},
-           printable(crashes_in_words(evidence, groups) +
-                     (groups.size() > 1 ? "; " + recurring_hosts(evidence, groups) : "")),
-           retest_step());
+  const std::vector<int>& rest = inquest.unexplained;
+  if (rest.empty()) return;
+  std::string message = crashes_in_words(evidence, rest);
+  if (evidence.pairs_among(rest) > 1) message += "; " + recurring_hosts(evidence, rest);
+  rule.add(Status::fail, {}, printable(message), retest_step());
 }
 
 void report_comparison(const Evidence& evidence, Findings& findings) {

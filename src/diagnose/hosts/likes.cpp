@@ -72,7 +72,9 @@ bool half_the_hosts_reach(const Evidence& evidence, const Like& like, double spe
 // lowest tenth of the runs near that speed do, which for a normal spread is 4.5 deviations.
 double slow_share_among(const std::vector<double>& sorted, double usual) {
   const std::vector<double> near = speeds_from(sorted, slow_share * usual);
-  const double spread = near.empty() || usual <= 0 ? 0 : 1 - near[near.size() / 10] / usual;
+  // One run, which may itself be slow, sets nothing where there are enough to go by.
+  const std::size_t low = std::max<std::size_t>(near.size() / 10, near.size() > 5 ? 1 : 0);
+  const double spread = near.empty() || usual <= 0 ? 0 : 1 - near[low] / usual;
   return std::clamp(1 - 3.5 * spread, failing_share, slow_share);
 }
 

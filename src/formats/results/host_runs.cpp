@@ -136,11 +136,11 @@ void take_hosts_from_name(Measurement& result, std::string_view path) {
   for (HostRun& run : result.runs) complete_ends(run, named);
 }
 
-std::optional<HostRun> run_of_unreadable(const std::string& path) {
-  std::vector<HostEnd> ends = ends_in_file_name(path);
-  if (ends.empty()) return std::nullopt;
-  return HostRun{
-      .test = "unknown", .ends = std::move(ends), .outcome = Outcome::failed, .source = path};
+std::optional<Measurement> result_of_unreadable(const std::string& path) {
+  Measurement result{.name = path, .tool = "a pair test"};
+  result.add_trouble(TroubleKind::run_failed, "its log holds no result");
+  take_hosts_from_name(result, path);
+  return result.runs.empty() ? std::nullopt : std::optional(std::move(result));
 }
 
 bool are_host_names(const std::vector<std::string_view>& labels) {

@@ -27,7 +27,7 @@ std::vector<HostEnd> ends_in_file_name(std::string_view path);
 void take_hosts_from_name(Measurement& result, std::string_view path);
 
 /// A failed run, if the name of a log that cannot be read tells its two hosts.
-std::optional<HostRun> run_of_unreadable(const std::string& path);
+std::optional<Measurement> result_of_unreadable(const std::string& path);
 
 /// Whether these labels of a table's ends name hosts. `gpu017` does, and `gpu7` does not.
 bool are_host_names(const std::vector<std::string_view>& labels);

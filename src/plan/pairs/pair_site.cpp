@@ -25,7 +25,6 @@ std::map<std::pair<int, int>, std::string> devices_by_rail(const Network& networ
 PairSite::PairSite(std::vector<std::string> hosts, const std::optional<Network>& network)
     : hosts_(std::move(hosts)), network_(network ? &*network : nullptr) {
   for (const std::string& name : hosts_) {
-    check_host_name(name);
     const std::optional<int> found = network_ ? network_->find_host(name) : std::nullopt;
     in_network_.push_back(found && network_->domain_of(*found) ? found : std::nullopt);
   }

@@ -9,7 +9,6 @@ inline constexpr int most_rounds = 4;
 /// The hosts to pair, which go by their positions, and where they lie.
 class PairSite {
  public:
-  /// Throws InputError for a name that cannot be a host's.
   PairSite(std::vector<std::string> hosts, const std::optional<Network>& network);
 
   int size() const { return static_cast<int>(hosts_.size()); }
