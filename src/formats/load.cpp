@@ -96,8 +96,9 @@ NodeAndResult job_log_in(SiftedFile sifted, const LoadOptions& options) {
   NodeAndResult found{.job_log = std::move(sifted.log)};
   const SourceFile file(sifted.content ? *sifted.content : std::string_view(), sifted.name);
   if (!sifted.content) {
-    found.result.emplace(sifted.name)
-        .add_trouble(TroubleKind::unread, "its runs of nccl-tests are too long; split the file");
+    found.result = Measurement{sifted.name};
+    found.result->add_trouble(TroubleKind::unread,
+                              "its runs of nccl-tests are too long; split the file");
   } else if (looks_like_printed_results(file.text())) {
     found.result = result_beside_node(file, format_of_result(file.text()));
   }
@@ -149,8 +150,10 @@ NodeAndResult load_node_or_result(const std::string& source, const LoadOptions& 
       const Format* format =
           naming(file.name(), [&] { return identify(file.text(), Holds::machine); });
       if (format && format->holds(Holds::measurement) && !format->holds(Holds::machine)) throw;
-      if (!format) throw UnknownText(not_a_node.message());
-      throw not_a_node;
+      if (format) throw not_a_node;
+      const bool uses_nccl = contains(file.text(), "NCCL version") || contains(file.text(), "nccl");
+      throw UnknownText(say("{}{}", not_a_node.message(),
+                            uses_nccl ? "; or a job's log, made with NCCL_DEBUG=INFO" : ""));
     }
   }
 }

@@ -327,6 +327,10 @@ def test_a_log_with_nothing_to_judge_is_no_pass(gputopo):
     gputopo("check", "-", "--waive", "nccl-transport", stdin=log)
 
 
+def test_a_log_made_without_the_setting_is_told_so(gputopo):
+    assert "NCCL_DEBUG=INFO" in gputopo.refusal("check", "-", stdin="NCCL version 2.26.2+cuda12\n")
+
+
 def test_nccl_may_start_past_the_size_limit_and_after_a_huge_line(check):
     bar = "\r 50%|#####     | 5/10" * 100_000 + "." * (64 << 20) + " "
     log = job_log(net=STAGED) + failed_send(1, 2)

@@ -18,6 +18,7 @@ from fabrics import fat_tree
 from made_results import MIB, matrix, results
 from manual import PAGES, README, flags_in, name_of
 from mpi_command import built_with_open_mpi
+from nccl_logs import STAGED, job_log, rank_logs
 from project import KEPT_VARIABLES, ROOT, cached
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -90,6 +91,10 @@ def write_users_files(folder, gputopo):
     for name, source in copies.items():
         shutil.copy(ROOT / source, folder / name)
     (folder / "nvbandwidth.txt").write_text(nvbandwidth_of_8_gpus())
+    (folder / "job.log").write_text(job_log(net=STAGED))
+    (folder / "rank-logs").mkdir()
+    for rank, text in enumerate(rank_logs()):
+        (folder / "rank-logs" / f"{rank}.log").write_text(text)
     fat_tree().save(folder / "last-week.txt")
     both_ways = matrix(bidirectional=True, bytes=64 * MIB)
     for name in ("node.json", "before.json", "after.json"):
