@@ -151,7 +151,7 @@ Command check_command() {
       "-t,--topology", "SOURCE",
       "A machine, file or folder to check, as an operand is (default: this machine)", true};
   return {"check",
-          "Say whether a node, a fleet or a network is healthy, and name the faulty part",
+          "Name the faulty part of a node, a fleet or a network, or say why a job is slow",
           "gputopo check --expect dgx-h100",
           flags,
           [](const Arguments& arguments) { return run_check(arguments); },

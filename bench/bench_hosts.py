@@ -8,7 +8,7 @@ from pathlib import Path
 from timing import CORPUS, GPUTOPO, ROOT, cost_with_megabytes, verdict
 
 sys.path.append(str(ROOT / "tests" / "support"))
-from pair_runs import Fault, SimulatedFabric, nccl_log
+from pair_runs import Fault, SimulatedFabric, nccl_log  # type: ignore[import-not-found]
 
 
 def wrongly_named(failures: set[str], faults: set[Fault]) -> int:

@@ -11,7 +11,6 @@
 #include "console.hpp"
 #include "gputopo/job_placement.hpp"
 #include "gputopo/ops/pairs.hpp"
-#include "launch/launchers.hpp"
 #include "network_flags.hpp"
 #include "source.hpp"
 #include "world.hpp"
@@ -27,10 +26,9 @@ struct Sent {
 
 // Slurm's topology and scontrol know a node only by Slurm's name. Under mpirun that variable may
 // be the first node's, so it counts only where srun started every rank itself.
-std::string host_name_in_job(const Environment& environment, const std::string& own) {
-  const std::string_view node = variable_text(environment, "SLURMD_NODENAME");
-  const bool from_srun =
-      !node.empty() && parse_int(variable_text(environment, "SLURM_PROCID")) == world_rank();
+std::string host_name_in_job(Environment environment, const std::string& own) {
+  const std::string_view node = environment["SLURMD_NODENAME"];
+  const bool from_srun = !node.empty() && parse_int(environment["SLURM_PROCID"]) == world_rank();
   return mpi::detail::on_any_rank(MPI_COMM_WORLD, !from_srun) ? own : printable(node);
 }
 

@@ -38,3 +38,17 @@ def test_an_exported_tree_gives_the_same_choice(tmp_path):
     with pytest.warns(gputopo.GputopoWarning):
         gputopo.load_network(FABRIC).export(path=tmp_path / "topology.conf")
     assert gputopo.nodes(tmp_path / "topology.conf", 7) == gputopo.nodes(FABRIC, 7)
+
+
+def test_pairs_and_check_name_a_slow_host(tmp_path):
+    def save(name, rounds):
+        pairs = (pair for each in rounds for pair in each.pairs)
+        rows = (f"{a},{b},{20 if 'n3' in (a, b) else 40}\n" for a, b in pairs)
+        (tmp_path / name).write_text("src_host,dst_host,GB/s\n" + "".join(rows))
+
+    rounds = gputopo.pairs(among="n[1-8]")
+    assert [len(each.pairs) for each in rounds] == [4] * 4
+    save("first.csv", rounds[:1])
+    assert gputopo.check(tmp_path).runs["blamed"] == []
+    save("second.csv", gputopo.pairs(after=tmp_path))
+    assert [each.hosts for each in gputopo.check(tmp_path).findings] == [["n3"]]

@@ -47,7 +47,7 @@ def perftest_log(average, device="mlx5_0", unit="Gb/sec", title="RDMA_Write BW T
     )
     if average is None:
         return header
-    row = f" 8388608    5000             {average * 1.01:.2f}             {average:.2f} \t\t   0.002\n"
+    row = f" 8388608    5000 {average * 1.01:18.2f} {average:18.2f} \t\t   0.002\n"
     return f"{header}{row}{rule}\n"
 
 

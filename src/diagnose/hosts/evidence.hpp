@@ -28,7 +28,7 @@ struct RunPath {
   std::vector<PartUse> uses;
   std::vector<int> hosts;  ///< Their parts, in order, so that both directions are one pair.
   std::vector<int> ends;   ///< Likewise, but of the devices where it names any.
-  /// The share of a host's rate that the uplinks leave it when all hosts send. Unknown without
+  /// The share of a host's rate that the uplinks leave it when all that ran send. Unknown without
   /// real cables.
   std::optional<double> uplink_share = 1;
 };

@@ -78,34 +78,42 @@ double slow_share_among(const std::vector<double>& sorted, double usual) {
   return std::clamp(1 - 3.5 * spread, failing_share, slow_share);
 }
 
+// What a run should reach for each share of the uplinks that it has. It is more than a whole port
+// gives if the runs did not fill the uplinks, and unknown unless the cables of all are known.
+std::optional<double> speed_for_a_share(const Evidence& evidence, const Like& like,
+                                        std::optional<double> nearest) {
+  std::vector<double> scaled;
+  for (const int run : like.runs) {
+    const auto share = evidence.paths[run].uplink_share;
+    if (!nearest || !share) return std::nullopt;
+    scaled.push_back(evidence.speed_of(run) / *share);
+  }
+  return std::max(nearest.value_or(0), median_of(std::move(scaled)));
+}
+
 // `nearest` is the usual speed of the same test inside a domain, if it ran there.
 void judge_like(Evidence& evidence, Like& like, std::optional<double> nearest) {
   const std::vector<double> speeds = sorted_speeds(evidence, like);
   const double top = speeds[speeds.size() - 1 - speeds.size() / 20];
   const double fast = median_of(speeds_from(speeds, slow_share * top));
-  // What the cables leave a run when all hosts send. It is never held to more.
-  const auto bound_of = [&](int run) {
-    const auto share = evidence.paths[run].uplink_share;
-    return nearest && share ? std::optional(*nearest * *share) : std::nullopt;
-  };
-  // A few fast runs may owe it to a shorter or an idle path, unless the cables rule that out.
-  const bool fast_is_usual =
-      std::ranges::all_of(like.runs, [&](int run) { return bound_of(run).has_value(); }) ||
-      half_the_hosts_reach(evidence, like, slow_share * top);
+  const std::optional<double> for_a_share = speed_for_a_share(evidence, like, nearest);
+  // A few fast runs may owe it to a shorter or an idle path, which known cables allow for.
+  const bool fast_is_usual = for_a_share || half_the_hosts_reach(evidence, like, slow_share * top);
   like.usual = fast_is_usual ? fast : median_of(speeds);
   const bool is_latency = evidence.runs[like.runs.front()].unit != Unit::gbps;
-  const double share = is_latency ? slow_latency_share : slow_share_among(speeds, like.usual);
-  std::optional<double> least_bound = bound_of(like.runs.front());
+  const double limit = is_latency ? slow_latency_share : slow_share_among(speeds, like.usual);
+  double least_share = 1;
   for (const int at : like.runs) {
-    least_bound = std::min(least_bound, bound_of(at));
-    const double usual = std::min(like.usual, bound_of(at).value_or(like.usual));
+    const double share = evidence.paths[at].uplink_share.value_or(1);
+    least_share = std::min(least_share, share);
+    const double usual = for_a_share ? std::min(like.usual, *for_a_share * share) : like.usual;
     JudgedRun& run = evidence.runs[at];
     run.usual = is_latency ? 1 / usual : usual;
-    run.standing = evidence.speed_of(at) < share * usual ? RunStanding::slow : RunStanding::healthy;
+    run.standing = evidence.speed_of(at) < limit * usual ? RunStanding::slow : RunStanding::healthy;
   }
-  if (like.usual < share * fast) like.outpaced_by = fast;
-  if (!is_latency && like.usual <= failing_share * least_bound.value_or(0))
-    like.outpaced_by = least_bound;
+  if (like.usual < limit * fast) like.outpaced_by = fast;
+  const double allowed = for_a_share ? nearest.value_or(0) * least_share : 0;
+  if (like.usual <= failing_share * allowed) like.outpaced_by = allowed;
 }
 
 // Runs of the very same ends say nothing of each other.

@@ -23,7 +23,11 @@ struct EndPlace {
 
 class Placer {
  public:
-  Placer(Evidence& evidence, const Network* network) : evidence_(evidence), network_(network) {}
+  Placer(Evidence& evidence, const Network* network) : evidence_(evidence), network_(network) {
+    for (const JudgedRun& run : evidence.runs) {
+      for (const HostEnd& end : run.ends) place_of(end);
+    }
+  }
 
   RunPath path_of(JudgedRun& run) {
     std::vector<const EndPlace*> places;
@@ -67,13 +71,16 @@ class Placer {
   }
 
   std::optional<double> uplink_share(const EndPlace& place, int reach) const {
-    double share = 1, least = 1;
+    double share = 1;
     for (int tier = 0; tier < reach; ++tier) {
-      const auto ratio = domain_at(tier, place.domains[tier]).oversubscription();
-      if (!ratio || *ratio <= 0) return std::nullopt;
-      least = std::min(least, share /= *ratio);
+      const Domain& own = domain_at(0, place.domains[0]);
+      const auto above = domain_at(tier, place.domains[tier]).above;
+      if (own.below.value_or(0) <= 0 || above.value_or(0) <= 0) return std::nullopt;
+      const double of_a_host = own.below.value_or(0) / count_of(own.hosts);
+      const int senders = count_of(tested_.at({tier, place.domains[tier]}));
+      share = std::min(share, above.value_or(0) / (of_a_host * senders));
     }
-    return least;
+    return share;
   }
 
   // Each end is placed once, so it joins each of its parts once.
@@ -137,6 +144,8 @@ class Placer {
     if (!host || !network_->domain_of(*host)) return evidence_.unplaced.push_back(end.host);
     for (int tier = 0; tier < std::max(1, count_of(network_->tiers())); ++tier)
       place.domains.push_back(network_->domain_of(*host, tier).value_or(0));
+    for (int tier = 0; tier < count_of(place.domains); ++tier)
+      tested_[{tier, place.domains[tier]}].insert(*host);
     place.uplinks.resize(place.domains.size());
     place.leaf = leaf_of(*host, end.device);
     const std::string owner = fmt::format("domain {}", place.domains[0]);
@@ -163,6 +172,7 @@ class Placer {
   std::map<HostEnd, EndPlace> places_;
   std::map<std::pair<ClusterPartKind, std::string>, int> parts_;
   std::map<std::string_view, int> namesakes_;
+  std::map<std::pair<int, int>, std::set<int>> tested_;  // hosts, by tier and domain
 };
 
 }  // namespace

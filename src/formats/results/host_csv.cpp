@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/hostlist.hpp"
 #include "base/text.hpp"
 #include "formats/csv/bandwidths.hpp"
 #include "formats/results/host_runs.hpp"
@@ -91,7 +92,12 @@ void add_host_row(const PairRow& row, Reading& result) {
   if (run.outcome == Outcome::missing)
     return result.note(TroubleKind::unread, fmt::format("line {} has no figure", row.row.line));
   if (is_diagonal) run.ends.pop_back();
-  run.one_way = !is_diagonal && !test.bidirectional;
+  if (has_any_of(row[target_host], "[,")) {  // `report` writes a group so
+    run.ends.resize(1);
+    for (std::string& other : expand_hostlist(row.text(target_host), result.host_names))
+      run.ends.push_back({std::move(other)});
+  }
+  run.one_way = run.ends.size() == 2 && row.flag(one_way).value_or(!test.bidirectional);
   if (row.is_sum()) result.note("bidirectional figures are taken for sums, and halved");
   result.runs.push_back(std::move(run));
 }

@@ -187,7 +187,6 @@ void keep_gpu_model(const std::string& model, Reading& result) {
 
 void add_sweeps(const NcclRun& run, Reading& result) {
   const std::vector<HostEnd> hosts = ends_of_ranks(run);
-  Allowance listed{limits::items, "hosts over all the sweeps of one run; split the file"};
   for (std::span<const SizeRow> rest = run.rows; !rest.empty();) {
     const auto last = std::ranges::adjacent_find(rest, [](auto& row, auto& next) {
       return next.bytes < row.bytes || next.type != row.type || next.reduction != row.reduction;
@@ -195,7 +194,7 @@ void add_sweeps(const NcclRun& run, Reading& result) {
     const std::size_t length = last == rest.end() ? rest.size() : last - rest.begin() + 1;
     add_sweep(rest.first(length), run, count_of(hosts), result);
     if (result.series.back().nodes && !shortfall_of(run)) {
-      listed.spend(count_of(hosts));
+      result.host_names.spend(count_of(hosts));
       add_run(result.series.back(), hosts, result);
     }
     rest = rest.subspan(length);

@@ -13,7 +13,7 @@ namespace gputopo {
 namespace {
 
 // Each spelling is in small letters and digits alone, and without `gpu` at its end.
-constexpr std::array<std::pair<PairField, std::string_view>, 17> field_spellings{{
+constexpr std::array<std::pair<PairField, std::string_view>, 18> field_spellings{{
     {PairField::source, "gpu1 gpua device1 rank1 gcd1 src source from sender row"},
     {PairField::target,
      "gpu2 gpub device2 rank2 gcd2 dst dest destination target to receiver column"},
@@ -31,6 +31,7 @@ constexpr std::array<std::pair<PairField, std::string_view>, 17> field_spellings
     {PairField::host, "host hostname node nodename machine server"},
     {PairField::source_host, "host1 hosta node1 nodea client"},
     {PairField::target_host, "host2 hostb node2 nodeb"},
+    {PairField::one_way, "runoneway"},
     {PairField::nic, "nic hca rail ibdev"},
 }};
 

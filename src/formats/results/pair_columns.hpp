@@ -34,6 +34,7 @@ enum class PairField {
   nic,
   source_nic,
   target_nic,
+  one_way,
 };
 
 /// A figure over `divisor` is in `unit`.

@@ -34,6 +34,8 @@ class Reading : public Measurement {
   /// The first of each kind is always kept.
   void note(TroubleKind trouble, std::string_view text);
 
+  Allowance host_names{limits::items, "hosts in all the runs of groups; split the file"};
+
  private:
   Allowance tables_{1 << 14, "tables and sweeps; split the file"};
   Allowance cells_{1 << 22, "cells in all; split the file"};

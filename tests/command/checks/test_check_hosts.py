@@ -162,7 +162,9 @@ def test_a_slow_majority_is_not_passed(gputopo):
 
 
 def test_only_the_largest_size_is_judged(gputopo):
-    rows = [f"{a},{b},8,{1 + at % 7}\n{a},{b},4MiB,24\n" for at, (a, b) in enumerate(rounds(gputopo))]
+    rows = [
+        f"{a},{b},8,{1 + at % 7}\n{a},{b},4MiB,24\n" for at, (a, b) in enumerate(rounds(gputopo))
+    ]
     text = "src_host,dst_host,size,Bandwidth GB/s\n" + "".join(rows)
     assert check(gputopo, text, status=0)["status"] == "pass"
 
@@ -176,7 +178,9 @@ def test_the_host_that_is_in_every_crash(gputopo, tmp_path):
     assert len(verdict["runs"]["unfinished"]) == 4
 
 
-def test_a_host_that_recurs_in_crashes_but_mostly_finishes_is_named_and_not_blamed(gputopo, tmp_path):
+def test_a_host_that_recurs_in_crashes_but_mostly_finishes_is_named_and_not_blamed(
+    gputopo, tmp_path
+):
     crashes = [("gpu000", "gpu003"), ("gpu003", "gpu005")]
     for pair in itertools.combinations(HOSTS[:8], 2):
         (tmp_path / "_".join(pair)).write_text(nccl_log(pair, 40, finished=pair not in crashes))
@@ -228,6 +232,25 @@ def test_runs_without_devices_blame_the_uplinks_of_a_domain(gputopo, tmp_path):
     assert set(failures(check(gputopo, text, "--network", path))) == {
         "hosts-slow:uplinks:domain:leaf1-0"
     }
+
+
+def test_uplinks_are_blamed_on_an_oversubscribed_fabric_that_the_runs_did_not_fill(
+    gputopo, tmp_path
+):
+    path = fat_tree(groups=4, hosts=4, rails=1, uplinks=1, spines=1).save(tmp_path / "fabric.txt")
+    group = {host: at // 4 for at, host in enumerate(HOSTS)}
+    pairs = rounds(gputopo, HOSTS, "--network", path)
+    text = table(pairs, lambda a, b, _: 12 if (group[a] == 1) != (group[b] == 1) else 24)
+    assert set(failures(check(gputopo, text, "--network", path))) == {
+        "hosts-slow:uplinks:leaf:leaf1-0"
+    }
+
+
+def test_a_full_leaf_is_not_blamed_beside_leaves_of_which_few_hosts_ran(gputopo, tmp_path):
+    path = fat_tree(groups=5, hosts=8, rails=1, uplinks=2).save(tmp_path / "fabric.txt")
+    fabric = SimulatedFabric(gputopo.path, path)
+    fabric.rounds = fabric.pairs("--among", "gpu[000-009,016-017,024-025,032-033]")
+    assert fabric.failures(set(), random.Random(1)) == set()
 
 
 def test_cabling_faults_of_hosts_that_did_not_run_are_left_out(gputopo, tmp_path):

@@ -97,7 +97,10 @@ def test_a_name_gives_the_nic_of_an_nccl_tests_run(gputopo, tmp_path):
         ("src,dst,GB/s\ngpu001,gpu002,40\ngpu017,gpu018,20\n", ["gpu017", "gpu018"]),
         ("from,to,GB/s\nnode1,node2,40\nnode3,node4,20\n", ["node3", "node4"]),
         ("GB/s,n1,n2,n3\nn1,,40,40\nn2,40,,20\nn3,40,40,\n", ["n2", "n3"]),
-        (",gpu016,gpu017,gpu018\ngpu016,0,40,40\ngpu017,40,0,20\ngpu018,40,40,0\n", ["gpu017", "gpu018"]),
+        (
+            ",gpu016,gpu017,gpu018\ngpu016,0,40,40\ngpu017,40,0,20\ngpu018,40,40,0\n",
+            ["gpu017", "gpu018"],
+        ),
     ],
 )
 def test_tables_of_hosts(gputopo, text, ends):
@@ -140,7 +143,11 @@ def test_a_row_without_its_second_host_is_refused(gputopo):
 
 def test_stored_runs(gputopo, tmp_path):
     def run(a, b, **fields):
-        return {"test": "t", "unit": "GB/s", "ends": [{"host": a, "device": "d"}, {"host": b}]} | fields
+        return {
+            "test": "t",
+            "unit": "GB/s",
+            "ends": [{"host": a, "device": "d"}, {"host": b}],
+        } | fields
 
     path = results(tmp_path / "r.json", runs=[run("a", "b", value=40), run("c", "d", value=20)])
     assert slow_ends(gputopo, path) == ([("c", "d"), ("d", None)], 20)

@@ -7,6 +7,7 @@ import re
 import struct
 from xml.etree import ElementTree
 
+import pair_runs
 import pytest
 from fabrics import fat_tree
 
@@ -212,12 +213,19 @@ def test_csv_reads_back(gputopo, draw, fleet, tmp_path, unit):
     pairs = all_pairs(6)
     rows = pair_rows(pairs, slow=[2], device="mlx5_1") + pair_rows(pairs, device="mlx5_0") * 2
     file = table(tmp_path, [*rows, "gpu000,gpu001,mlx5_0,mlx5_0,write,hung,"])
-    draw("csv", file, fleet, "--unit", unit)
-    before = gputopo.json("report", file, fleet)["runs"]
+    group = tmp_path / "group.log"
+    group.write_text(pair_runs.nccl_log(["a1", "a2", "a3"], 40) + pair_runs.nccl_log("bc", 40))
+    draw("csv", file, fleet, group, "--unit", unit)
+    before = gputopo.json("report", file, fleet, group)["runs"]
     after = gputopo.json("report", tmp_path / "drawn.csv")["runs"]
-    for key in ("test", "hosts", "devices", "bytes", "outcome", "value", "standing", "blamed"):
+    for key in ("test", "hosts", "one_way", "bytes", "outcome", "value", "standing", "blamed"):
         wanted = [run[key] for run in before]
         assert [run[key] for run in after] == (pytest.approx(wanted) if key == "value" else wanted)
+    assert all(
+        a["devices"] == b["devices"]
+        for a, b in zip(before, after, strict=True)
+        if len(a["hosts"]) < 3
+    )
 
 
 def test_picture_leaves_out_only_a_shared_dns_domain(draw, tmp_path):
