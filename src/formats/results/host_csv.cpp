@@ -118,14 +118,17 @@ Measurement read_host_matrix(std::string_view text) {
   result.matrices.clear();
   std::erase(result.notes, unnumbered_labels_note);
   for (int row = 0; row < table.values.size(); ++row) {
+    bool has_figure = false;
     for (int column = 0; column < table.values.size(); ++column) {
       const std::optional<double> value = matrix.cells[row][column].value;
+      has_figure = has_figure || (row != column && (value || matrix.cells[column][row].value));
       if (row == column || !value) continue;
       result.runs.push_back({.test = "bandwidth",
                              .ends = {{table.labels[row]}, {table.labels[column]}},
                              .one_way = !matrix.bidirectional,
                              .value = value});
     }
+    if (!has_figure) result.add_trouble(TroubleKind::unread, table.name(row) + " has no figure");
   }
   return finished(std::move(result), "a figure for some pair of hosts");
 }

@@ -4,6 +4,7 @@ The live machine is NVML's stand-in for a DGX-1. Commands under srun or torchrun
 tests/cluster/test_manual_jobs.py, and Python in tests/python/test_manual_examples.py.
 """
 
+import itertools
 import os
 import re
 import shlex
@@ -19,6 +20,7 @@ from made_results import MIB, matrix, results
 from manual import PAGES, README, flags_in, name_of
 from mpi_command import built_with_open_mpi
 from nccl_logs import STAGED, job_log, rank_logs
+from pair_runs import nccl_log
 from project import KEPT_VARIABLES, ROOT, cached
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -96,6 +98,10 @@ def write_users_files(folder, gputopo):
     for rank, text in enumerate(rank_logs()):
         (folder / "rank-logs" / f"{rank}.log").write_text(text)
     fat_tree().save(folder / "last-week.txt")
+    fat_tree().save(folder / "fabric.txt")
+    (folder / "logs").mkdir()
+    for a, b in itertools.combinations([f"gpu00{host}" for host in range(4, 8)], 2):
+        (folder / "logs" / f"{a},{b}.log").write_text(nccl_log([a, b], 40))
     both_ways = matrix(bidirectional=True, bytes=64 * MIB)
     for name in ("node.json", "before.json", "after.json"):
         results(folder / name, matrix(), both_ways, matrix(name="latency", unit="us"))

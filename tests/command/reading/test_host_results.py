@@ -107,6 +107,11 @@ def test_tables_of_hosts(gputopo, text, ends):
     assert slow_ends(gputopo, "-", stdin=text) == ([(host, None) for host in ends], 20)
 
 
+def test_a_host_of_a_square_with_no_figure_is_named(gputopo):
+    text = "GB/s,n1,n2,n3,n4\nn1,0,40,40,0\nn2,40,0,40,0\nn3,40,40,0,0\nn4,0,0,0,0\n"
+    assert "n4 has no figure" in gputopo("check", "-", stdin=text).stdout
+
+
 def test_gpu_labels_stay_gpus(gputopo):
     text = "src,dst,GB/s\ngpu0,gpu1,40\ngpu1,gpu0,40\n"
     assert gputopo.json("check", "-", stdin=text)["runs"] is None
