@@ -65,6 +65,8 @@ class Inspection {
   void judge(const Measurement& result, const std::optional<Topology>& node,
              std::vector<Finding>& findings) const;
   void judge_beside_node(const Measurement& result, const Topology& node);
+  void keep_runs(const Measurement& result);
+  std::vector<Finding> unnamed_pair_findings() const;
   std::vector<Finding> cabling_findings() const;
 
   InspectionOptions options_;
@@ -78,6 +80,7 @@ class Inspection {
   std::vector<Finding> of_folder_results_;
   std::vector<Finding> of_networks_;
   std::vector<HostRun> runs_;
+  std::vector<std::string> unnamed_pairs_;  ///< Logs of pair tests whose hosts are unknown.
   std::optional<Network> network_;
   std::vector<JobLog> job_logs_;
   std::vector<std::string> unknown_texts_;  ///< The unread files that are in no known format.

@@ -49,9 +49,10 @@ struct LoggedError {
   std::int64_t line = 0;
   std::string text;
   std::string host, nic;
-  std::string peer;   ///< The other end's address, or in a JobFacts its host where that is known.
-  std::string time;   ///< As `2025-01-31 23:59:59`.
-  bool echo = false;  ///< It only tells that another process went away.
+  std::string peer;  ///< The other end's address, or in a JobFacts its host where that is known.
+  std::string time;  ///< As `2025-01-31 23:59:59`.
+  bool of_hardware = false;  ///< A GPU of that host reported it.
+  bool echo = false;         ///< It only tells that another process went away.
 };
 
 struct LoggedProcess {

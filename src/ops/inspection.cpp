@@ -4,8 +4,10 @@
 #include <set>
 
 #include "base/collections.hpp"
+#include "base/hostlist.hpp"
 #include "base/message.hpp"
 #include "base/text.hpp"
+#include "diagnose/findings.hpp"
 #include "formats/load.hpp"
 #include "formats/results/host_runs.hpp"
 #include "gputopo/error.hpp"
@@ -46,8 +48,32 @@ void Inspection::add_unreadable(const std::string& source, const Message& reason
 }
 
 void Inspection::add_result(Measurement result) {
-  append(runs_, host_runs(result));
+  keep_runs(result);
   results_.push_back(std::move(result));
+}
+
+void Inspection::keep_runs(const Measurement& result) {
+  append(runs_, host_runs(result));
+  const auto is_of_a_pair = [](const Series& sweep) {
+    return sweep.unit == Unit::gbps && sweep.collective.empty();
+  };
+  if (result.runs.empty() && result.matrices.empty() &&
+      std::ranges::any_of(result.series, is_of_a_pair))
+    unnamed_pairs_.push_back(result.name);
+}
+
+// One such log is judged alone, but several were meant to be compared.
+std::vector<Finding> Inspection::unnamed_pair_findings() const {
+  if (unnamed_pairs_.empty() || unnamed_pairs_.size() + runs_.size() < 2) return {};
+  diagnose::Findings findings(unnamed_pairs_.front());
+  findings.rule("hosts-unnamed")
+      .add(Status::warn, {},
+           say("no two hosts are in the name of {}, so {} not compared: {}",
+               counted(count_of(unnamed_pairs_), "log"),
+               unnamed_pairs_.size() > 1 ? "they are" : "it is",
+               printable(some_names(unnamed_pairs_))),
+           "name each log FROM,TO.log");
+  return std::move(findings).take();
 }
 
 void Inspection::add_source(const std::string& source) {
@@ -74,7 +100,7 @@ void Inspection::add_file(const std::string& source, bool in_folder) {
     if (in_folder) require_plain_file(source);
     auto [node, result, job_log] = load_node_or_result(source, options_.load);
     if (node) add_node(*node);
-    if (result && (node || in_folder)) append(runs_, host_runs(*result));
+    if (result && (node || in_folder)) keep_runs(*result);
     if (result && node) {
       judge_beside_node(*result, node->topology);
     } else if (result && in_folder) {  // It need not be of a node beside it.
@@ -154,6 +180,7 @@ Verdict Inspection::verdict(const std::vector<std::string>& waived) const {
   for (const Measurement& result : results_) judge(result, lone_node, findings);
   verdict.hosts = check_hosts(runs_, network_);
   add_host_findings(verdict.hosts, findings);
+  append(findings, unnamed_pair_findings());
   append(findings, cabling_findings());
   excuse_output_of_jobs(findings, job_logs_, unknown_texts_, files_read_);
   CheckedJobs jobs = check_jobs(job_logs_, lone_node ? lone_node : options_.expected);

@@ -89,8 +89,8 @@ std::vector<Measurement> load_results(const ResultSource& source, Messages& warn
       require_plain_file(file);
       results.push_back(load_measurement(file));
     } catch (const InputError& error) {
-      errors.push_back(error.message());
-      if (auto crashed = result_of_unreadable(file)) results.push_back(std::move(*crashed));
+      std::optional<Measurement> crashed = result_of_unreadable(file);
+      crashed ? results.push_back(std::move(*crashed)) : errors.push_back(error.message());
     }
   }
   if (files.empty()) throw InputError(*path + ": the folder is empty; save the results in it");

@@ -93,7 +93,7 @@ void add_sound_and_untried(const HostVerdict& verdict, const std::vector<std::st
     if (run.ends.size() < 2) continue;
     if (ends.size() == 2) retest.met.push_back({ends[0].host, ends[1].host, !went_badly(run)});
     for (const HostEnd& end : ends) {
-      if (!run.blamed) tried.insert(end.host);
+      if (!run.blamed && run.outcome != Outcome::missing) tried.insert(end.host);
       if (run.standing == RunStanding::healthy && !at_fault.contains(end.host))
         retest.sound.push_back(end);
     }
@@ -101,6 +101,16 @@ void add_sound_and_untried(const HostVerdict& verdict, const std::vector<std::st
   for (const std::string& host : hosts) {
     if (!tried.contains(host) && !at_fault.contains(host)) retest.doubts.push_back({{host}});
   }
+}
+
+// Runs that all have one host at an end cannot show that host's faults.
+bool has_a_hub(const std::vector<HostRun>& runs) {
+  const auto is_in_all = [&](const HostEnd& hub) {
+    return std::ranges::all_of(runs, [&](const HostRun& run) {
+      return std::ranges::count(run.ends, hub.host, &HostEnd::host) > 0;
+    });
+  };
+  return std::ranges::any_of(runs.front().ends, is_in_all);
 }
 
 std::vector<HostRun> runs_in(const std::vector<ResultSource>& sources, Messages& warnings) {
@@ -130,6 +140,8 @@ std::vector<std::string> default_hosts(const std::vector<HostRun>& runs,
     const NetworkHost& each = network->cabling().hosts[host];
     if (each.role == HostRole::compute && network->domain_of(host)) hosts.push_back(each.name);
   }
+  if (hosts.size() < 2 && network->cabling().unnamed_ports() > 0)
+    throw Unavailable(say("the network's ports do not name their hosts; give {}", Option::names));
   return hosts;
 }
 
@@ -152,6 +164,8 @@ PairPlan choose_pairs(const PairsRequest& request) {
   PairPlan plan;
   if (request.after.empty()) {
     plan = request.all ? plan_all_pairs(hosts, network) : plan_pairs(hosts, network);
+  } else if (hosts.size() > 2 && has_a_hub(runs)) {
+    plan = plan_pairs(hosts, network);
   } else {
     const HostVerdict verdict = check_hosts(std::move(runs), network);
     const Roster roster(hosts);

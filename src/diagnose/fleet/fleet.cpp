@@ -202,7 +202,9 @@ void Fleet::add(const NodeEvidence& node) {
 
 void Fleet::add_unreadable(const std::string& source, const Message& reason) {
   Findings findings(source);
-  findings.rule("unreadable").add(Status::fail, {}, reason, "save it again with 'gputopo capture'");
+  findings.rule("unreadable")
+      .add(Status::fail, {}, reason,
+           "save it again, a node with 'gputopo capture', or leave the file out");
   state_->nodes.push_back({.source = source, .findings = std::move(findings).take()});
 }
 

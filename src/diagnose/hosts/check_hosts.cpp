@@ -26,6 +26,20 @@ std::string source_of(const std::vector<JudgedRun>& runs) {
   return std::string(common.substr(0, slash));
 }
 
+// One tool prints a host's DNS domain, and another cuts it off.
+void spell_hosts_alike(std::vector<HostRun>& runs) {
+  std::set<std::string> names;
+  for (const HostRun& run : runs) {
+    for (const HostEnd& end : run.ends) names.insert(end.host);
+  }
+  for (HostRun& run : runs) {
+    for (HostEnd& end : run.ends) {
+      const std::size_t dot = end.host.find('.');
+      if (dot != std::string::npos && names.contains(end.host.substr(0, dot))) end.host.resize(dot);
+    }
+  }
+}
+
 void add_parts(const Inquest& inquest, Evidence& evidence, HostVerdict& verdict) {
   for (const diagnose::Conviction& conviction : inquest.convictions) {
     for (const int run : conviction.runs) evidence.runs[run].blamed = count_of(verdict.blamed);
@@ -33,6 +47,7 @@ void add_parts(const Inquest& inquest, Evidence& evidence, HostVerdict& verdict)
   }
   std::set<int> suspects;
   for (const auto& [run, parts] : inquest.suspects) suspects.insert(parts.begin(), parts.end());
+  for (const diagnose::Tie& tie : inquest.ties) suspects.insert(tie.parts.begin(), tie.parts.end());
   for (const int part : suspects) verdict.in_doubt.push_back(evidence.parts[part].part);
 }
 
@@ -48,6 +63,7 @@ std::string_view name_of(ClusterPartKind kind) {
 
 HostVerdict check_hosts(std::vector<HostRun> runs, const std::optional<Network>& network) {
   if (runs.empty()) return {};
+  spell_hosts_alike(runs);
   Evidence evidence;
   evidence.runs.reserve(runs.size());
   for (HostRun& run : runs) {
@@ -57,8 +73,10 @@ HostVerdict check_hosts(std::vector<HostRun> runs, const std::optional<Network>&
   runs = {};
   place_runs(evidence, network ? &*network : nullptr);
   judge_runs(evidence);
-  const Inquest slow = hold_inquest(evidence, RunStanding::slow);
-  const Inquest unfinished = hold_inquest(evidence, RunStanding::unfinished);
+  Inquest slow = hold_inquest(evidence, RunStanding::slow);
+  Inquest unfinished = hold_inquest(evidence, RunStanding::unfinished);
+  join_neighbours(evidence, slow);
+  join_neighbours(evidence, unfinished);
   diagnose::Findings findings(source_of(evidence.runs));
   report_slow_runs(evidence, slow, findings);
   report_unfinished_runs(evidence, unfinished, findings);

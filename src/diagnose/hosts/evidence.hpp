@@ -28,9 +28,10 @@ struct RunPath {
   std::vector<PartUse> uses;
   std::vector<int> hosts;  ///< Their parts, in order, so that both directions are one pair.
   std::vector<int> ends;   ///< Likewise, but of the devices where it names any.
-  /// The share of a host's rate that the uplinks leave it when all that ran send. Unknown without
-  /// real cables.
-  std::optional<double> uplink_share = 1;
+  /// The share of a host's rate that the uplinks leave it when all that ran send. Without real
+  /// cables, the domains of a tier are taken to have equal uplinks, so only its ratios hold.
+  double uplink_share = 1;
+  bool is_cabled = true;
 };
 
 /// Runs of one test that go equally far.
@@ -50,6 +51,7 @@ struct Evidence {
   std::vector<Like> likes;
   std::vector<int> like_of;           ///< Beside `runs`. It is -1 for a run with no figure.
   std::vector<std::string> unplaced;  ///< Hosts that the network lacks.
+  bool has_network = false;
 
   double speed_of(int run) const;
   std::vector<int> runs_that_are(RunStanding standing) const;
@@ -68,14 +70,25 @@ struct Conviction {
   std::vector<int> runs;
 };
 
+/// Switches that explain the very same runs.
+struct Tie {
+  std::vector<int> parts;
+  std::vector<int> runs;
+};
+
 struct Inquest {
   std::vector<Conviction> convictions;
+  std::vector<Tie> ties;
   std::vector<int> unexplained;
   std::map<int, std::vector<int>> suspects;  ///< By unexplained run: what is not cleared of it.
 };
 
 /// Of the runs that are slow, or of those that are unfinished.
 Inquest hold_inquest(const Evidence& evidence, RunStanding charge);
+
+/// Without a network, many convicted hosts with neighbouring names become one part: what they
+/// share.
+void join_neighbours(Evidence& evidence, Inquest& inquest);
 
 void report_slow_runs(const Evidence& evidence, const Inquest& inquest, Findings& findings);
 void report_unfinished_runs(const Evidence& evidence, const Inquest& inquest, Findings& findings);

@@ -14,8 +14,9 @@ namespace {
 
 constexpr int most_runs_named = 8;
 
-Message retest_step() {
-  return say("'gputopo pairs' with {} prints the tests that would settle it", Option::after);
+Message retest_step(const Evidence& evidence) {
+  return say("'gputopo pairs' with {} prints the tests that would settle it", Option::after) +
+         (evidence.has_network ? "" : say("; with {}, a switch can be blamed", Option::network));
 }
 
 std::string name_of_end(const HostEnd& end) {
@@ -41,8 +42,16 @@ Blame blame_run(const HostRun& run) {
   return {join(keys, "+"), join(hosts, " with ")};
 }
 
+// Runs of one pair on several rails must not read alike.
+Blame blame_run_on_its_rail(const HostRun& run) {
+  Blame blamed = blame_run(run);
+  const std::string& device = run.ends.front().device;
+  if (!device.empty() && device == run.ends.back().device) blamed.name += " on " + device;
+  return blamed;
+}
+
 std::string shortfall_in_words(const JudgedRun& run) {
-  return fmt::format("{} {} in {}, where its like {} {}", figure(run.value.value_or(0)),
+  return fmt::format("{} {} in {}, where similar runs {} {}", figure(run.value.value_or(0)),
                      name_of(run.unit), in_quotes(run.test),
                      run.unit == Unit::gbps ? "reach" : "take", figure(run.usual.value_or(0)));
 }
@@ -68,7 +77,9 @@ std::vector<std::vector<int>> by_ends(const Evidence& evidence, const std::vecto
   return groups;
 }
 
-const char* next_step_for(const ClusterPart& part, const HostRun& run) {
+Message next_step_for(const Evidence& evidence, const ClusterPart& part, const HostRun& run) {
+  if (part.kind == ClusterPartKind::switches && !evidence.has_network)
+    return say("it may be a switch, or each of those hosts; {} tells which", Option::network);
   if (run.ends.size() == 1) return "run 'gputopo check' and 'gputopo measure' on it";
   switch (part.kind) {
     case ClusterPartKind::host:
@@ -93,7 +104,7 @@ void report_conviction(const Evidence& evidence, const Conviction& conviction, R
     message += "; that explains " + counted(count_of(conviction.runs), "slow run");
   rule.for_many("parts are slow")
       .add(witness.unit == Unit::gbps ? Status::fail : Status::warn, record.suspect,
-           printable(message), next_step_for(record.part, witness));
+           printable(message), next_step_for(evidence, record.part, witness));
 }
 
 std::string suspects_in_words(const Evidence& evidence, const std::vector<int>& parts) {
@@ -113,23 +124,35 @@ std::string suspects_in_words(const Evidence& evidence, const std::vector<int>& 
 class Excuses {
  public:
   Excuses(const Evidence& evidence, const Inquest& inquest) : evidence_(evidence) {
-    for (const int run : inquest.unexplained) ++unexplained_[evidence.like_of[run]];
+    for (const auto& [run, suspects] : inquest.suspects) {
+      ++unexplained_[evidence.like_of[run]];
+      without_suspect_[evidence.like_of[run]] += suspects.empty() ? 1 : 0;
+    }
     for (const int run : evidence.runs_that_are(RunStanding::healthy))
       healthy_.emplace(evidence.like_of[run], evidence.runs[run].ends);
   }
 
-  std::optional<std::string> of(int run) const {
+  /// The excuse, and the next step.
+  std::optional<std::pair<std::string, Message>> of(int run) const {
     const int like = evidence_.like_of[run];
-    if (healthy_.contains({like, evidence_.runs[run].ends}))
-      return "it was fast another time, so the cause comes and goes";
-    if (2 * unexplained_.at(like) > count_of(evidence_.likes[like].runs))
-      return "so are most of its like, which may be by design";
+    if (healthy_.contains({like, evidence_.runs[run].ends})) {
+      return std::pair("it was fast another time, so the cause comes and goes",
+                       "see the error counts on its path, and what else ran there");
+    }
+    if (2 * unexplained_.at(like) >= count_of(evidence_.likes[like].runs) &&
+        2 * without_suspect_.at(like) > unexplained_.at(like)) {
+      return std::pair(
+          "so are half of all, between hosts that are fast otherwise, as where uplinks "
+          "are narrow by design",
+          evidence_.has_network ? Message("check the routing, and the uplinks")
+                                : say("{} tells the paths apart", Option::network));
+    }
     return std::nullopt;
   }
 
  private:
   const Evidence& evidence_;
-  std::map<int, int> unexplained_;
+  std::map<int, int> unexplained_, without_suspect_;  // by like
   std::set<std::pair<int, std::vector<HostEnd>>> healthy_;
 };
 
@@ -140,14 +163,14 @@ void report_unexplained(const Evidence& evidence, const Inquest& inquest, Rule r
     const auto grave = those_that(runs, [&](int run) { return !excuses.of(run); });
     const JudgedRun& witness = witness_among(evidence, grave.empty() ? runs : grave);
     const auto at = static_cast<int>(&witness - evidence.runs.data());
-    const std::string why =
-        excuses.of(at).value_or(suspects_in_words(evidence, inquest.suspects.at(at)));
+    const auto [why, next_step] = excuses.of(at).value_or(
+        std::pair(suspects_in_words(evidence, inquest.suspects.at(at)), retest_step(evidence)));
     rule.for_many("runs are slow, and nobody is blamed for them")
         .add(grave.empty() || witness.unit != Unit::gbps ? Status::warn : Status::fail,
-             blame_run(witness),
+             blame_run_on_its_rail(witness),
              printable(fmt::format("{} is slow: {}; {}", ends_in_words(witness),
                                    shortfall_in_words(witness), why)),
-             retest_step());
+             next_step);
   }
 }
 
@@ -184,6 +207,22 @@ std::string crashes_in_words(const Evidence& evidence, const std::vector<int>& r
                      wrong_bytes ? " or gave wrong data" : "", some_names(names, most_runs_named));
 }
 
+void report_ties(const Evidence& evidence, const Inquest& inquest, std::string_view happened,
+                 Rule rule) {
+  for (const Tie& tie : inquest.ties) {
+    std::vector<std::string> keys, names;
+    for (const int part : tie.parts) {
+      keys.push_back(evidence.parts[part].suspect.key);
+      names.push_back(evidence.parts[part].part.name);
+    }
+    rule.add(
+        Status::fail, {join(keys, "+"), join(names, " or ")},
+        printable(fmt::format("{} {}, and all cross both {}, so they cannot tell which is at fault",
+                              counted(count_of(tie.runs), "run"), happened, join(names, " and "))),
+        "test each against hosts below a third switch, or compare their ports' rates and errors");
+  }
+}
+
 void report_uneven(const Evidence& evidence, const Like& like, Rule rule) {
   const JudgedRun& first = evidence.runs[like.runs.front()];
   if (!like.outpaced_by || first.unit != Unit::gbps) return;
@@ -202,10 +241,12 @@ void report_uneven(const Evidence& evidence, const Like& like, Rule rule) {
 void report_slow_runs(const Evidence& evidence, const Inquest& inquest, Findings& findings) {
   for (const Conviction& conviction : inquest.convictions)
     report_conviction(evidence, conviction, findings.rule("hosts-slow"));
+  report_ties(evidence, inquest, "are slow", findings.rule("hosts-slow-run"));
   report_unexplained(evidence, inquest, findings.rule("hosts-slow-run"));
   if (const std::string trait = common_trait(evidence, inquest.unexplained); !trait.empty()) {
     findings.rule("hosts-lead")
-        .add(Status::warn, {}, printable(trait + "; that is a lead, and no proof"), retest_step());
+        .add(Status::warn, {}, printable(trait + "; that is a lead, and no proof"),
+             retest_step(evidence));
   }
   for (const Like& like : evidence.likes)
     report_uneven(evidence, like, findings.rule("hosts-uneven"));
@@ -221,56 +262,12 @@ void report_unfinished_runs(const Evidence& evidence, const Inquest& inquest, Fi
                                    crashes_in_words(evidence, conviction.runs))),
              "read the first error in those runs' logs");
   }
+  report_ties(evidence, inquest, "did not finish", rule);
   const std::vector<int>& rest = inquest.unexplained;
   if (rest.empty()) return;
   std::string message = crashes_in_words(evidence, rest);
   if (evidence.pairs_among(rest) > 1) message += "; " + recurring_hosts(evidence, rest);
-  rule.add(Status::fail, {}, printable(message), retest_step());
-}
-
-void report_comparison(const Evidence& evidence, Findings& findings) {
-  std::vector<std::string> spreads;
-  std::vector<int> alone;
-  for (const Like& like : evidence.likes) {
-    const JudgedRun& first = evidence.runs[like.runs.front()];
-    if (!first.usual) append(alone, like.runs);
-    if (!first.usual) continue;
-    const auto value_of = [&](int run) { return evidence.runs[run].value.value_or(0); };
-    const auto [lowest, highest] = std::ranges::minmax(like.runs, {}, value_of);
-    spreads.push_back(fmt::format(
-        "{} of {}{} from {} to {} {}", counted(count_of(like.runs), "run"), in_quotes(first.test),
-        first.reach > 0 ? fmt::format(" that leave tier {}", first.reach) : "",
-        figure(value_of(lowest)), figure(value_of(highest)), name_of(first.unit)));
-  }
-  if (!spreads.empty() && evidence.runs_that_are(RunStanding::slow).empty()) {
-    findings.rule("hosts-slow")
-        .else_pass(printable("no run is slow against its like: " + some_names(spreads, 6)));
-  }
-  // One far pair among many near ones is no gap, but a host with no judged run is.
-  std::set<int> judged;
-  for (int run = 0; run < count_of(evidence.runs); ++run) {
-    if (evidence.runs[run].usual)
-      judged.insert(evidence.paths[run].hosts.begin(), evidence.paths[run].hosts.end());
-  }
-  std::vector<std::string> unjudged;
-  for (const int run : alone) {
-    for (const int host : evidence.paths[run].hosts) {
-      if (judged.insert(host).second) unjudged.push_back(evidence.parts[host].part.name);
-    }
-  }
-  if (!unjudged.empty()) {
-    findings.rule("hosts-alone")
-        .else_unchecked(printable(fmt::format("no other hosts ran the same test as {}, so there is "
-                                              "nothing to compare with",
-                                              some_names(unjudged))),
-                        "give the results of several hosts or pairs together");
-  }
-  if (evidence.unplaced.empty()) return;
-  findings.rule("hosts-unplaced")
-      .else_unchecked(printable(fmt::format("the network has no place for {}, so no switch is "
-                                            "judged by the runs there",
-                                            some_names(evidence.unplaced))),
-                      "give a network that has the hosts' own names");
+  rule.add(Status::fail, {}, printable(message), retest_step(evidence));
 }
 
 }  // namespace gputopo::diagnose

@@ -18,7 +18,7 @@ struct Testimony {
   std::vector<Trial> trials;
   std::vector<int> test;        ///< Runs of one test clear each other's parts. -1 for no say.
   std::vector<int> background;  ///< Runs of one background are bad equally often by chance.
-  std::vector<bool> limited;    ///< It is healthy, but too slow to clear anything but uplinks.
+  bool of_speed = true;
 };
 
 Testimony testimony_of_speed(const Evidence& evidence) {
@@ -30,8 +30,6 @@ Testimony testimony_of_speed(const Evidence& evidence) {
     said.trials.push_back({is_slow, evidence.speed_of(at)});
     said.test.push_back(test);
     said.background.push_back(evidence.like_of[at]);
-    said.limited.push_back(test >= 0 && !is_slow &&
-                           evidence.speed_of(at) < slow_share * evidence.likes[test].usual);
   }
   return said;
 }
@@ -41,8 +39,7 @@ Testimony testimony_of_crashes(const Evidence& evidence) {
   std::set<std::vector<int>> crashed;
   for (const int run : evidence.runs_that_are(RunStanding::unfinished))
     crashed.insert(evidence.paths[run].ends);
-  Testimony said{.background = std::vector<int>(evidence.runs.size()),
-                 .limited = std::vector<bool>(evidence.runs.size())};
+  Testimony said{.background = std::vector<int>(evidence.runs.size()), .of_speed = false};
   for (int at = 0; at < count_of(evidence.runs); ++at) {
     const JudgedRun& run = evidence.runs[at];
     const bool is_bad = run.standing == RunStanding::unfinished;
@@ -80,6 +77,7 @@ class Court {
       if (chance_of(each, rates) < most_convictions_by_chance) unlikely.insert(each.part);
     }
     Inquest inquest{convict([&](int part) { return unlikely.contains(part); })};
+    inquest.ties = ties();
     for (int run = 0; run < count_of(said_.trials); ++run) {
       if (!said_.trials[run].bad || settled_[run]) continue;
       inquest.unexplained.push_back(run);
@@ -89,16 +87,25 @@ class Court {
   }
 
  private:
+  // A healthy run that something else held back does not show what a part can do. For a switch it
+  // is enough to keep up with runs that go as far.
+  bool is_held_back(int run, ClusterPartKind kind) const {
+    if (!said_.of_speed || said_.trials[run].bad) return false;
+    const int like = kind <= ClusterPartKind::device ? said_.test[run] : evidence_.like_of[run];
+    return evidence_.speed_of(run) < slow_share * evidence_.likes[like].usual;
+  }
+
   void line_up(int run) {
+    constexpr int no_say = -1;
     if (said_.test[run] < 0) return;
     for (const PartUse use : evidence_.paths[run].uses) {
       const ClusterPartKind kind = evidence_.parts[use.part].part.kind;
-      if (said_.limited[run] && kind != ClusterPartKind::uplinks) continue;
       // A host may be slow in one direction. A leaf is slow inside too, unlike its uplinks.
       const bool apart =
           kind == ClusterPartKind::switches ? evidence_.runs[run].reach > 0 : use.receives;
-      lineup_.use(use.part, run, 2 * said_.test[run] + (apart ? 1 : 0));
-      uses_[use.part].push_back(run);
+      const bool held_back = is_held_back(run, kind);
+      lineup_.use(use.part, run, held_back ? no_say : 2 * said_.test[run] + (apart ? 1 : 0));
+      if (!held_back) uses_[use.part].push_back(run);
     }
   }
 
@@ -152,6 +159,28 @@ class Court {
       }
     }
     return convictions;
+  }
+
+  std::vector<Tie> ties() {
+    std::vector<Tie> found;
+    for (const Pick& pick : picks_) {
+      if (evidence_.parts[pick.id].part.kind <= ClusterPartKind::device) continue;
+      Tie tie{{pick.id}, open_runs(pick.id)};
+      if (evidence_.pairs_among(tie.runs) < 2) continue;
+      for (const int other : suspects_.at(tie.runs.front())) {
+        const PartRecord &ours = evidence_.parts[pick.id], &theirs = evidence_.parts[other];
+        const auto has_its_owner = [&](int part) {
+          return evidence_.parts[part].owner == theirs.owner;
+        };
+        if (theirs.part.kind == ours.part.kind && std::ranges::none_of(tie.parts, has_its_owner) &&
+            open_runs(other) == tie.runs)
+          tie.parts.push_back(other);
+      }
+      if (tie.parts.size() < 2) continue;
+      for (const int run : tie.runs) settled_[run] = true;
+      found.push_back(std::move(tie));
+    }
+    return found;
   }
 
   // The share of the runs that are bad, among those that no conviction explains.

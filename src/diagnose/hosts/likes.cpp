@@ -79,16 +79,13 @@ double slow_share_among(const std::vector<double>& sorted, double usual) {
 }
 
 // What a run should reach for each share of the uplinks that it has. It is more than a whole port
-// gives if the runs did not fill the uplinks, and unknown unless the cables of all are known.
-std::optional<double> speed_for_a_share(const Evidence& evidence, const Like& like,
-                                        std::optional<double> nearest) {
+// gives if the runs did not fill the uplinks.
+double speed_for_a_share(const Evidence& evidence, const Like& like) {
   std::vector<double> scaled;
-  for (const int run : like.runs) {
-    const auto share = evidence.paths[run].uplink_share;
-    if (!nearest || !share) return std::nullopt;
-    scaled.push_back(evidence.speed_of(run) / *share);
-  }
-  return std::max(nearest.value_or(0), median_of(std::move(scaled)));
+  scaled.reserve(like.runs.size());
+  for (const int run : like.runs)
+    scaled.push_back(evidence.speed_of(run) / evidence.paths[run].uplink_share);
+  return median_of(std::move(scaled));
 }
 
 // `nearest` is the usual speed of the same test inside a domain, if it ran there.
@@ -96,23 +93,28 @@ void judge_like(Evidence& evidence, Like& like, std::optional<double> nearest) {
   const std::vector<double> speeds = sorted_speeds(evidence, like);
   const double top = speeds[speeds.size() - 1 - speeds.size() / 20];
   const double fast = median_of(speeds_from(speeds, slow_share * top));
-  const std::optional<double> for_a_share = speed_for_a_share(evidence, like, nearest);
+  const bool is_cabled = nearest && std::ranges::all_of(like.runs, [&](int run) {
+                           return evidence.paths[run].is_cabled;
+                         });
+  const double of_a_port = is_cabled ? nearest.value_or(0) : 0;
+  const double for_a_share = std::max(of_a_port, speed_for_a_share(evidence, like));
+  const bool crosses = evidence.runs[like.runs.front()].reach > 0;
   // A few fast runs may owe it to a shorter or an idle path, which known cables allow for.
-  const bool fast_is_usual = for_a_share || half_the_hosts_reach(evidence, like, slow_share * top);
+  const bool fast_is_usual = is_cabled || half_the_hosts_reach(evidence, like, slow_share * top);
   like.usual = fast_is_usual ? fast : median_of(speeds);
   const bool is_latency = evidence.runs[like.runs.front()].unit != Unit::gbps;
   const double limit = is_latency ? slow_latency_share : slow_share_among(speeds, like.usual);
   double least_share = 1;
   for (const int at : like.runs) {
-    const double share = evidence.paths[at].uplink_share.value_or(1);
+    const double share = evidence.paths[at].uplink_share;
     least_share = std::min(least_share, share);
-    const double usual = for_a_share ? std::min(like.usual, *for_a_share * share) : like.usual;
+    const double usual = crosses ? std::min(like.usual, for_a_share * share) : like.usual;
     JudgedRun& run = evidence.runs[at];
     run.usual = is_latency ? 1 / usual : usual;
     run.standing = evidence.speed_of(at) < limit * usual ? RunStanding::slow : RunStanding::healthy;
   }
   if (like.usual < limit * fast) like.outpaced_by = fast;
-  const double allowed = for_a_share ? nearest.value_or(0) * least_share : 0;
+  const double allowed = of_a_port * least_share;
   if (like.usual <= failing_share * allowed) like.outpaced_by = allowed;
 }
 
@@ -145,6 +147,18 @@ int Evidence::pairs_among(std::span<const int> positions) const {
 }
 
 void judge_runs(Evidence& evidence) {
+  // A blank is a pair that was not tried, unless it is all that one of its hosts has.
+  std::set<int> with_figure;
+  for (int at = 0; at < count_of(evidence.runs); ++at) {
+    const std::vector<int>& hosts = evidence.paths[at].hosts;
+    if (evidence.runs[at].value) with_figure.insert(hosts.begin(), hosts.end());
+  }
+  for (int at = 0; at < count_of(evidence.runs); ++at) {
+    const auto has_figure = [&](int host) { return with_figure.contains(host); };
+    if (evidence.runs[at].outcome == Outcome::missing &&
+        !std::ranges::all_of(evidence.paths[at].hosts, has_figure))
+      evidence.runs[at].outcome = Outcome::failed;
+  }
   for (JudgedRun& run : evidence.runs) {
     if (run.outcome == Outcome::measured && run.value.value_or(0) <= 0) {
       run.outcome = Outcome::failed;

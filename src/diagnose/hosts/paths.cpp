@@ -44,7 +44,9 @@ class Placer {
       if (places.size() > 1) append(shared, place->switches);
       for (int tier = 0; tier < run.reach; ++tier) append(shared, place->uplinks[tier]);
       const auto share = uplink_share(*place, run.reach);
-      path.uplink_share = std::min(path.uplink_share, share);
+      path.is_cabled = path.is_cabled && share;
+      path.uplink_share =
+          std::min(path.uplink_share, share.value_or(even_share(*place, run.reach)));
     }
     for (const int part : sorted_unique(std::move(shared))) path.uses.push_back({part});
     std::ranges::sort(path.hosts);
@@ -80,6 +82,13 @@ class Placer {
       const int senders = count_of(tested_.at({tier, place.domains[tier]}));
       share = std::min(share, above.value_or(0) / (of_a_host * senders));
     }
+    return share;
+  }
+
+  double even_share(const EndPlace& place, int reach) const {
+    double share = 1;
+    for (int tier = 0; tier < reach; ++tier)
+      share /= count_of(tested_.at({tier, place.domains[tier]}));
     return share;
   }
 
@@ -178,6 +187,7 @@ class Placer {
 }  // namespace
 
 void place_runs(Evidence& evidence, const Network* network) {
+  evidence.has_network = network != nullptr;
   Placer placer(evidence, network);
   for (JudgedRun& run : evidence.runs) evidence.paths.push_back(placer.path_of(run));
   evidence.unplaced = sorted_unique(std::move(evidence.unplaced));

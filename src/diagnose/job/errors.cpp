@@ -41,7 +41,8 @@ const LoggedError* fatal_line(const JobView& job) {
 std::vector<std::string> hosts_to_blame(const JobView& job, const LoggedError& first) {
   if (first.echo) return {};
   if (first.peer.empty())
-    return first.nic.empty() ? std::vector<std::string>{} : std::vector{first.host};
+    return first.nic.empty() && !first.of_hardware ? std::vector<std::string>{}
+                                                   : std::vector{first.host};
   const auto is_host = [&](const std::string& name) {
     return std::ranges::count(job.hosts, name, &JobHost::name) > 0;
   };

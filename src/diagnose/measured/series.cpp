@@ -225,11 +225,6 @@ void check_series(const Measurement& measurement, const Topology* topology,
       verdict.message += say(" (The file lists {}, so {} is not used.)",
                              counted(series.nodes.value_or(0), "node"), Option::nodes);
     }
-    if (verdict.status == Status::unchecked && series.collective.empty() &&
-        series.unit == Unit::gbps && measurement.runs.empty()) {
-      verdict.next_step += verdict.next_step.empty() ? "" : "; or ";
-      verdict.next_step += "to compare it with other pairs, name the file HOST,HOST.log";
-    }
     findings.rule(series.collective.empty() ? "pair-sweep" : "collective")
         .add(verdict.status, blamed, verdict.message, verdict.next_step);
   }

@@ -230,7 +230,7 @@ std::string version_in_banner(std::string_view text) {
 
 WarningKind kind_of_warning(std::string_view message) {
   if (says_any(message, {"Got completion ", "Got CQE with error", "async fatal event",
-                         "encountered a fatal error"})) {
+                         "encountered a fatal error", "uncorrectable", "ibv_modify_qp failed"})) {
     return WarningKind::fatal;
   }
   if (says_any(message, {"closed by remote peer", "reset by peer", "Connection refused",
@@ -244,8 +244,8 @@ WarningKind kind_of_warning(std::string_view message) {
 }
 
 bool tells_of_failed_collective(std::string_view line) {
-  return says_any(line, {"Watchdog caught collective operation timeout",
-                         "NCCL error in: ", "NCCL error: ", "NCCL communicator was aborted",
+  return says_any(line, {"Watchdog caught collective operation timeout", "NCCL error in: ",
+                         "NCCL error: ", "Error: NCCL Error ", "NCCL communicator was aborted",
                          "NCCL operations have failed", "NCCL operation nccl"});
 }
 

@@ -152,6 +152,7 @@ void NcclLogReader::read_warning(const NcclLine& line) {
   error.peer = address_in(start);
   error.time = time_in(line.before);
   error.echo = echo;
+  error.of_hardware = contains(start, "uncorrectable ECC");
   if (ends_job) log_.fatal = error;
   if (is_first) process.errors.push_back(std::move(error));
 }

@@ -37,7 +37,7 @@ void take_figure(const PairRow& row, HostRun& run) {
   if (row.fault() != Outcome::missing) {
     run.outcome = lower(row[PairField::outcome]) == "fail" ? Outcome::failed : row.fault();
   } else if (tells_of_failure(figure) || tells_of_failure(row[PairField::outcome]) ||
-             row.table.number(figure) == 0.0) {
+             tells_of_failure(row[PairField::status]) || row.table.number(figure) == 0.0) {
     run.outcome = Outcome::failed;
   } else {
     run.value = row.figure(PairField::value, row.unit().divisor * (row.is_sum() ? 2 : 1));
@@ -90,7 +90,7 @@ void add_host_row(const PairRow& row, Reading& result) {
   if (is_diagonal && (run.outcome == Outcome::missing || row.table.number(row[value]) == 0.0))
     return;
   if (run.outcome == Outcome::missing)
-    return result.note(TroubleKind::unread, fmt::format("line {} has no figure", row.row.line));
+    result.note(TroubleKind::unread, fmt::format("line {} has no figure", row.row.line));
   if (is_diagonal) run.ends.pop_back();
   if (has_any_of(row[target_host], "[,")) {  // `report` writes a group so
     run.ends.resize(1);

@@ -1,68 +1,15 @@
 #include "formats/results/host_runs.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/collections.hpp"
 #include "base/median.hpp"
 #include "base/text.hpp"
 #include "formats/csv/csv.hpp"
+#include "formats/results/file_names.hpp"
 
 namespace gputopo {
 namespace {
-
-bool is_letter(char letter) { return std::isalpha(static_cast<unsigned char>(letter)) != 0; }
-
-std::string_view stem_of(std::string_view path) {
-  path.remove_prefix(path.rfind('/') + 1);
-  const auto dot = path.rfind('.');
-  const bool has_ending =
-      dot != std::string_view::npos && std::ranges::all_of(path.substr(dot + 1), is_letter);
-  return has_ending ? path.substr(0, dot) : path;
-}
-
-HostEnd end_spelt(std::string_view word) {
-  const auto at = std::min(word.find('@'), word.size());
-  return {std::string(word.substr(0, at)), std::string(word.substr(std::min(at + 1, word.size())))};
-}
-
-// `rack2-n017` gives `rack#-n#`.
-std::string shape_of(std::string_view name) {
-  std::string shape;
-  for (const char letter : name) {
-    const bool is_digit = is_one_of(letter, decimal_digits);
-    if (!is_digit || !shape.ends_with('#')) shape += is_digit ? '#' : letter;
-  }
-  return shape;
-}
-
-bool could_be_hosts(std::string_view a, std::string_view b) {
-  const std::string shape = shape_of(a);
-  const bool is_named = is_letter(shape.front()) && contains(shape, "#");
-  return (is_named || shape == "#.#.#.#") && shape == shape_of(b);
-}
-
-// Two neighbouring pieces that differ only in their numbers. A host's name may hold hyphens, so the
-// longest such pieces win, and of equals the last.
-std::vector<HostEnd> like_neighbours_in(std::string_view stem) {
-  std::vector<std::string_view> words = split_words(stem, "_-+ ");
-  // A NIC's name, such as mlx5_0, may stand between them.
-  for (auto word = words.begin(); word != words.end();) {
-    const bool is_nic = shape_of(*word) == "mlx#" && word + 1 != words.end();
-    word = is_nic ? words.erase(word, word + 2) : word + 1;
-  }
-  const auto piece = [&](int first, int count) {
-    return std::string_view(words[first].begin(), words[first + count - 1].end());
-  };
-  for (int length = count_of(words) / 2; length > 0; --length) {
-    for (int first = count_of(words) - 2 * length; first >= 0; --first) {
-      const std::string_view a = piece(first, length), b = piece(first + length, length);
-      if (a != b && !has_any_of(a, "_+ ") && could_be_hosts(a, b))
-        return {{std::string(a)}, {std::string(b)}};
-    }
-  }
-  return {};
-}
 
 bool is_unnamed(const HostRun& run) { return run.ends.empty() || run.ends.front().host.empty(); }
 
@@ -95,31 +42,6 @@ HostRun run_of_sweep(const Series& sweep, std::string test, std::vector<HostEnd>
     run.value = median_of(std::move(largest));
   }
   return run;
-}
-
-std::vector<HostEnd> ends_in_file_name(std::string_view path) {
-  constexpr std::size_t longest_name = 255;
-  const std::string_view stem = stem_of(path);
-  if (stem.size() > longest_name) return {};
-  const auto both = [](HostEnd a, HostEnd b) {
-    const auto is_name = [](const HostEnd& end) {
-      return !end.host.empty() && !has_any_of(end.host, white_space);
-    };
-    return is_name(a) && is_name(b) && a.host != b.host ? std::vector{std::move(a), std::move(b)}
-                                                        : std::vector<HostEnd>();
-  };
-  if (const auto sides = split(stem, ','); sides.size() == 2)
-    return both(end_spelt(sides[0]), end_spelt(sides[1]));
-  for (const std::string_view link : {"_to_", "-to-", "_vs_"}) {
-    const auto at = stem.find(link);
-    if (at == std::string_view::npos) continue;
-    const std::string_view left = stem.substr(0, at), right = stem.substr(at + link.size());
-    const std::string joined = std::string(left) + "_" + std::string(right);
-    if (auto ends = like_neighbours_in(joined); !ends.empty()) return ends;
-    return both(end_spelt(left.substr(left.rfind('_') + 1)),
-                end_spelt(right.substr(0, right.find('_'))));
-  }
-  return like_neighbours_in(stem);
 }
 
 void take_hosts_from_name(Measurement& result, std::string_view path) {

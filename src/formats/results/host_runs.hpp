@@ -18,10 +18,6 @@ inline std::vector<HostEnd> unnamed_pair(std::string first_device = {}) {
   return {{"", std::move(first_device)}, {}};
 }
 
-/// The two ends in a name such as `a@mlx5_0,b@mlx5_0.log`, `a_to_b.txt` or `ib_node1_node2.txt`.
-/// Empty if it has none.
-std::vector<HostEnd> ends_in_file_name(std::string_view path);
-
 /// Gives the runs the hosts and devices that only the file's name tells, and drops those that stay
 /// without hosts. A log that failed before any run began gains one.
 void take_hosts_from_name(Measurement& result, std::string_view path);

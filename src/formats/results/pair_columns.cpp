@@ -13,7 +13,7 @@ namespace gputopo {
 namespace {
 
 // Each spelling is in small letters and digits alone, and without `gpu` at its end.
-constexpr std::array<std::pair<PairField, std::string_view>, 18> field_spellings{{
+constexpr std::array<std::pair<PairField, std::string_view>, 19> field_spellings{{
     {PairField::source, "gpu1 gpua device1 rank1 gcd1 src source from sender row"},
     {PairField::target,
      "gpu2 gpub device2 rank2 gcd2 dst dest destination target to receiver column"},
@@ -32,6 +32,7 @@ constexpr std::array<std::pair<PairField, std::string_view>, 18> field_spellings
     {PairField::source_host, "host1 hosta node1 nodea client"},
     {PairField::target_host, "host2 hostb node2 nodeb"},
     {PairField::one_way, "runoneway"},
+    {PairField::status, "status"},
     {PairField::nic, "nic hca rail ibdev"},
 }};
 
@@ -72,8 +73,9 @@ std::optional<PairField> field_named(std::string_view heading) {
   for (const std::string_view other : {"peak", "min", "max", "std", "expected"}) {
     if (contains(name, other)) return std::nullopt;
   }
-  const bool figure = contains(name, "bandwidth") || contains(name, "latency") || name == "bw" ||
-                      name == "measured" || name == "value" || figure_unit_in(heading);
+  const bool figure = contains(name, "bandwidth") || contains(name, "latency") ||
+                      name.starts_with("bw") || name.ends_with("bw") || name == "measured" ||
+                      name == "value" || figure_unit_in(heading);
   return figure ? std::optional(PairField::value) : std::nullopt;
 }
 
@@ -133,7 +135,7 @@ void find_traits(PairColumns& columns) {
     if (std::ranges::any_of(std::array{source, target, value, size, unit, lowest, highest, outcome},
                             is_here))
       continue;
-    const std::array of_ends{source_host, target_host, nic, source_nic, target_nic};
+    const std::array of_ends{source_host, target_host, nic, source_nic, target_nic, status};
     if (columns.positions.contains(source_host) && std::ranges::any_of(of_ends, is_here)) continue;
     if (!varies_within_a_test(columns.headings[at])) columns.traits.push_back(at);
   }
@@ -229,7 +231,8 @@ std::optional<PairColumns> pair_columns(const CsvRow& row) {
     if (!field) continue;
     if (field == PairField::value) {
       // Bandwidth goes before a time in an earlier column.
-      const auto unit = figure_unit_in(heading);
+      auto unit = figure_unit_in(heading);
+      if (!unit && contains(lower(heading), "busbw")) unit.emplace();  // nccl-tests prints GB/s
       const bool time_so_far = columns.unit && columns.unit->unit == Unit::microseconds;
       if (columns.positions.contains(*field) && !time_so_far) continue;
       columns.positions[*field] = at;

@@ -35,6 +35,7 @@ enum class PairField {
   source_nic,
   target_nic,
   one_way,
+  status,
 };
 
 /// A figure over `divisor` is in `unit`.

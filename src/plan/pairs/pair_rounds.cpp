@@ -78,7 +78,26 @@ class RoundMaker {
     }
   }
 
+  // With no network, neighbours in name stand in for the hosts of a leaf. A host that is fast with
+  // them is then not blamed for its leaf's uplinks.
+  void add_near_then_far(const Hosts& hosts) {
+    for (int round = 0; round < most_rounds; ++round) {
+      Hosts ring = hosts;
+      if (round == 1) std::ranges::rotate(ring, ring.begin() + 1);
+      if (ring.size() % 2 == 1) ring.erase(round < 2 ? ring.end() - 1 : ring.begin() + round);
+      const int half = count_of(ring) / 2;
+      for (int at = 0; at < half; ++at) {
+        if (round < 2) add(round, ring[2 * at], ring[2 * at + 1]);
+        if (round == 2) add(round, ring[at], ring[half + at]);
+        if (round == 3) add(round, ring[half + (at + half / 2) % half], ring[at]);
+      }
+    }
+  }
+
   void add_island(const Hosts& hosts) {
+    constexpr std::size_t fewest_on_two_leaves = 16;
+    if (!site_.has_network() && hosts.size() >= fewest_on_two_leaves)
+      return add_near_then_far(hosts);
     const std::vector<Hosts> domains = by_domain(hosts, 0);
     const int inside = domains.size() == 1 ? most_rounds : most_rounds / 2;
     int round = 0;

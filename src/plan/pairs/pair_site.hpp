@@ -13,6 +13,7 @@ class PairSite {
 
   int size() const { return static_cast<int>(hosts_.size()); }
   const std::string& name(int host) const { return hosts_[host]; }
+  bool has_network() const { return network_ != nullptr; }
   int tiers() const;
   /// -1 for all hosts of unknown place, and above the widest tier.
   int domain(int host, int tier) const;

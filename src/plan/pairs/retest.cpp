@@ -77,6 +77,8 @@ class Matchmaker {
     const int tier = doubt.leaving.value_or(0);
     const bool is_near = site_.domain(host, tier) == site_.domain(partner, tier);
     if ((met != met_.end() && met->second) || (doubt.leaving && is_near)) return std::nullopt;
+    if (doubt.leaving && doubted_.contains(partner) && doubted_.at(partner).leaving)
+      return std::nullopt;
     return Drawbacks{doubted_.contains(partner), !doubt.leaving && !is_near, met != met_.end()};
   }
 

@@ -161,6 +161,69 @@ def test_a_slow_majority_is_not_passed(gputopo):
     assert finding(verdict, "hosts-uneven")["status"] == "warn"
 
 
+def test_without_a_network_a_slow_leaf_drains_no_host(gputopo):
+    hosts = [f"n{number}" for number in range(64)]
+    on_leaf = [{a, b} & set(hosts[16:32]) for a, b in rounds(gputopo, hosts)]
+    for is_slow in (lambda ends: len(ends) == 1), bool:  # its uplinks, or all of it
+        rates = iter(20 if is_slow(ends) else 40 for ends in on_leaf)
+        verdict = check(gputopo, table(rounds(gputopo, hosts), lambda *_, rates=rates: next(rates)))
+        assert blamed(verdict) == []
+        assert all("--network" in each["next_step"] for each in failures(verdict).values())
+    far = list(zip(hosts[:32], hosts[32:], strict=True))
+    far += [(a, hosts[32 + (at + 7) % 32]) for at, (a, _) in enumerate(far)]
+    far += itertools.pairwise(hosts[32:])
+    verdict = check(gputopo, table(far, lambda a, *_: 20 if a in hosts[4:14] else 40))
+    assert set(failures(verdict)) == {"hosts-slow:near:n4"}
+
+
+def test_a_host_in_every_run_of_its_test_is_not_passed(gputopo, tmp_path):
+    star = table([(HOSTS[0], other) for other in HOSTS[1:]], lambda *_: 20)
+    assert "gpu000" in finding(check(gputopo, star, status=0), "hosts-alone")["message"]
+    assert len(gputopo.json("pairs", "--after", "-", stdin=star)["rounds"]) == 4
+    for a, b in rounds(gputopo):
+        ranks = [a] * (7 if a == "gpu005" else 8) + [b] * (7 if b == "gpu005" else 8)
+        (tmp_path / f"{a},{b}.log").write_text(nccl_log(ranks, 400, "all_reduce"))
+    alone = finding(gputopo.json("check", tmp_path), "hosts-alone")
+    assert (alone["status"], "gpu005" in alone["message"]) == ("warn", True)
+
+
+def test_blanks_fail_only_a_host_that_has_nothing_else(gputopo):
+    pairs = rounds(gputopo)
+    text = table(pairs, lambda a, b, _: "" if "gpu005" in (a, b) or (a, b) == pairs[0] else 40)
+    verdict = check(gputopo, text)
+    assert set(failures(verdict)) == {"hosts-unfinished:gpu005"}
+
+
+def test_many_slow_hosts_still_fail(gputopo):
+    slow = set(HOSTS[:3])
+    text = table(rounds(gputopo, HOSTS[:6]), lambda a, b, _: 20 if {a, b} & slow else 40)
+    assert set(blamed(check(gputopo, text))) <= slow
+
+
+def test_a_host_with_and_without_its_dns_domain_is_one(gputopo):
+    text = table(rounds(gputopo), lambda *ends: 20 if "gpu005" in ends else 40)
+    assert blamed(check(gputopo, text.replace("gpu005", "gpu005.example.org", 2))) == ["gpu005"]
+
+
+def test_two_leaves_cannot_be_told_apart(gputopo, tmp_path):
+    path = fat_tree(groups=2, hosts=8, rails=2, uplinks=8).save(tmp_path / "fabric.txt")
+    fabric = SimulatedFabric(gputopo.path, path)
+    found = fabric.failures({Fault("uplinks", "leaf1-0")}, random.Random(1), retest=True)
+    (only,) = found
+    assert only.startswith("hosts-slow-run:")
+    assert "leaf0-0" in only and "leaf1-0" in only
+
+
+def test_a_fuller_leaf_of_a_scheduler_s_tree_may_be_slower(gputopo, tmp_path):
+    leaves = ["n[0-7]", "n[8-11]", "n[12-15]", "n[16-19]", "n[20-23]"]
+    lines = [f"SwitchName=s{at} Nodes={hosts}\n" for at, hosts in enumerate(leaves)]
+    path = tmp_path / "topology.conf"
+    path.write_text("".join(lines) + "SwitchName=top Switches=s[0-4]\n")
+    pairs = rounds(gputopo, [f"n{at}" for at in range(24)], "--network", path)
+    text = table(pairs, lambda a, b, _: 20 if (int(a[1:]) < 8) != (int(b[1:]) < 8) else 40)
+    assert check(gputopo, text, "--network", path, status=0)["status"] == "pass"
+
+
 def test_only_the_largest_size_is_judged(gputopo):
     rows = [
         f"{a},{b},8,{1 + at % 7}\n{a},{b},4MiB,24\n" for at, (a, b) in enumerate(rounds(gputopo))

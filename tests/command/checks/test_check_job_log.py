@@ -248,6 +248,8 @@ def test_the_first_error_is_the_cause_and_not_its_echo(check):
         (failed_send(0, 2) + failed_send(2, 0), ("fail", [])),
         (warning(1, "NET/IB : mlx5_0:1 Got async event : port error"), ("warn", ["n1"])),
         (warning(1, "Cuda failure 'out of memory'"), ("warn", [])),
+        (warning(1, "Cuda failure 'uncorrectable ECC error encountered'"), ("fail", ["n1"])),
+        ("RuntimeError: NCCL Error 1: unhandled cuda error\n", ("fail", [])),
         (
             "[rank3]:[E ProcessGroupNCCL.cpp:5] Watchdog caught collective operation timeout\n",
             ("fail", []),

@@ -25,7 +25,7 @@ def partners(rounds):
     return Counter(host for pairs in rounds for pair in pairs for host in pair)
 
 
-@pytest.mark.parametrize("count", [2, 3, 4, 5, 6, 9, 10, 31, 64])
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 6, 9, 10, 16, 17, 19, 31, 64])
 def test_each_host_gets_different_partners(gputopo, count):
     rounds = rounds_of(gputopo, "--among", f"n[1-{count}]")
     assert len(rounds) == min(4, count - 1 + count % 2)

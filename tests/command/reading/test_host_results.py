@@ -58,28 +58,37 @@ def test_real_perftest_files(gputopo, clusters):
     ("name", "ends"),
     [
         ("alpha,beta.log", [("alpha", "mlx5_0"), ("beta", "mlx5_0")]),
-        ("a.example.org@ib0,b@mlx5_3:2.log", [("a.example.org", "ib0"), ("b", "mlx5_3:2")]),
+        ("a.example.org@ib0,b@mlx5_3:2.log", [("a", "ib0"), ("b", "mlx5_3:2")]),
         ("ib_write_bw_alpha_to_beta.txt", [("alpha", "mlx5_0"), ("beta", "mlx5_0")]),
         ("round1_gpu9_gpu017_mlx5_0_mlx5_0.txt", [("gpu9", "mlx5_0"), ("gpu017", "mlx5_0")]),
         ("bw-r1-n01-r2-n07.out", [("r1-n01", "mlx5_0"), ("r2-n07", "mlx5_0")]),
         ("bw-node1-to-node2.out", [("node1", "mlx5_0"), ("node2", "mlx5_0")]),
         ("node1_mlx5_0_node2_mlx5_0.log", [("node1", "mlx5_0"), ("node2", "mlx5_0")]),
+        ("r1-gpu01,gpu05.round2.log", [("gpu01", "mlx5_0"), ("gpu05", "mlx5_0")]),
+        ("ib_write_bw_alpha,beta_mlx5_2.client.log", [("alpha", "mlx5_2"), ("beta", "mlx5_2")]),
+        ("n4_mlx5_1_to_n5_mlx5_2.log", [("n4", "mlx5_1"), ("n5", "mlx5_2")]),
+        ("client_n4_server_n5.log", [("n4", "mlx5_0"), ("n5", "mlx5_0")]),
+        ("n4:mlx5_1-n5:mlx5_3.log", [("n4", "mlx5_1"), ("n5", "mlx5_3")]),
+        ("gpu01_login1.log", [("gpu01", "mlx5_0"), ("login1", "mlx5_0")]),
+        ("n4_n5/client.log", [("n4", "mlx5_0"), ("n5", "mlx5_0")]),
+        ("n4/n5.log", [("n4", "mlx5_0"), ("n5", "mlx5_0")]),
         ("10.0.0.1__10.0.0.12", [("10.0.0.1", "mlx5_0"), ("10.0.0.12", "mlx5_0")]),
     ],
 )
 def test_hosts_come_from_the_file_s_name(gputopo, tmp_path, name, ends):
     (tmp_path / "x1_x2.txt").write_text(perftest_log(392))
+    (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text(perftest_log(200))
     assert slow_ends(gputopo, tmp_path) == (ends, 25)
 
 
 def test_a_log_without_hosts_is_not_passed_in_silence(gputopo, tmp_path):
-    for name, gbps in ("x1_x2", 392), ("x3_x4", 392), ("last-run", 100):
+    for name, gbps in ("x1_x2", 392), ("x3_x4", 392), ("round1_run2", 100):
         (tmp_path / f"{name}.txt").write_text(perftest_log(gbps))
     findings = gputopo.json("check", tmp_path)["findings"]
-    (gap,) = (each for each in findings if each["status"] != "pass")
-    assert gap["source"].endswith("last-run.txt")
-    assert "HOST,HOST" in gap["next_step"]
+    (gap,) = (each for each in findings if each["status"] == "warn")
+    assert "round1_run2.txt" in gap["message"]
+    assert "FROM,TO" in gap["next_step"]
 
 
 def test_a_name_gives_the_nic_of_an_nccl_tests_run(gputopo, tmp_path):
@@ -95,6 +104,7 @@ def test_a_name_gives_the_nic_of_an_nccl_tests_run(gputopo, tmp_path):
         ("Node A;Node B;BW (Gb/s)\na;b;320,0\nc;d;160,0\n", ["c", "d"]),
         ("client,server,bandwidth_gbps\na,b,320\nc,d,160\n", ["c", "d"]),
         ("src,dst,GB/s\ngpu001,gpu002,40\ngpu017,gpu018,20\n", ["gpu017", "gpu018"]),
+        ("host1,host2,busbw\na,b,40\nc,d,20\n", ["c", "d"]),
         ("from,to,GB/s\nnode1,node2,40\nnode3,node4,20\n", ["node3", "node4"]),
         ("GB/s,n1,n2,n3\nn1,,40,40\nn2,40,,20\nn3,40,40,\n", ["n2", "n3"]),
         (
