@@ -83,7 +83,7 @@ class RoundMaker {
   void add_near_then_far(const Hosts& hosts) {
     for (int round = 0; round < most_rounds; ++round) {
       Hosts ring = hosts;
-      if (round == 1) std::ranges::rotate(ring, ring.begin() + 1);
+      if (round == 1) std::rotate(ring.begin(), ring.begin() + 1, ring.end());
       if (ring.size() % 2 == 1) ring.erase(round < 2 ? ring.end() - 1 : ring.begin() + round);
       const int half = count_of(ring) / 2;
       for (int at = 0; at < half; ++at) {
