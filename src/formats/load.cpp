@@ -66,7 +66,8 @@ Measurement measurement_in(const SourceFile& file, const Format* format = nullpt
     if (!format) format = &require_format(file.text(), Holds::measurement);
     Measurement measurement = format->measurement(file.text());
     check_possible(measurement);
-    take_hosts_from_name(measurement, file.name());
+    // Our own format holds its runs whole.
+    if (!format->holds(Holds::machine)) take_hosts_from_name(measurement, file.name());
     if (measurement.name.empty()) measurement.name = file.name();
     return measurement;
   });
