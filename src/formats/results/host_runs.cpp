@@ -11,7 +11,9 @@
 namespace gputopo {
 namespace {
 
-bool is_unnamed(const HostRun& run) { return run.ends.empty() || run.ends.front().host.empty(); }
+bool is_unnamed(const HostRun& run) {
+  return run.ends.empty() || std::ranges::count(run.ends, "", &HostEnd::host) > 0;
+}
 
 void complete_ends(HostRun& run, const std::vector<HostEnd>& named) {
   if (is_unnamed(run)) {

@@ -164,7 +164,7 @@ class NcclLog {
   // `Rank 0 Pid 7 on node device 0 [0x07] NVIDIA H100`
   void read_rank(const PrintedLine& line) {
     const auto rank = parse_int(first_word_after(line, "Rank "));
-    if (!rank || *rank < 0 || *rank > limits::ranks) return;
+    if (!rank || *rank < 0 || *rank >= limits::ranks) return;
     HostEnd& end = run_.hosts[*rank] = {first_word_after(line, " on ")};
     const std::string device = line.after(" device ");
     const auto opens = device.find('['), closes = device.find("] ");

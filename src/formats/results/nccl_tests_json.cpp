@@ -24,7 +24,7 @@ void read_json_ranks(const JsonField& config, NcclRun& run, Reading& result) {
       json_count(config["nthreads"], limits::gpus) * json_count(config["ngpus"], limits::gpus);
   bool only_first = in_process > 1 && in_process <= limits::gpus;
   for (const JsonField& device : config["devices"].items()) {
-    const auto rank = static_cast<int>(json_count(device["rank"], limits::ranks));
+    const auto rank = static_cast<int>(json_count(device["rank"], limits::ranks - limits::gpus));
     run.hosts[rank] = {device["hostname"].text_or_empty(),
                        lower(device["device_hex"].text_or_empty())};
     only_first = only_first && rank % in_process == 0;
