@@ -5,7 +5,13 @@
 namespace gputopo {
 namespace {
 
-// docs/predictions.md gives the source of each efficiency.
+// Where each efficiency comes from. The rows and sweeps are those of docs/predictions.md.
+// - NVLink 1 and 2: the sweeps. 3: the A100 rows. 4: the H100, H200 and GH200 rows. 5: the B200's.
+// - xGMI: RCCL's planning rates, 24 of 46 before CDNA 2 and 36 of 50 on it. CDNA 3: the sweeps,
+//   starting from the MI300X row. CDNA 4: the MI355X row.
+// - PCIe: between NCCL's planning rate (0.76) and host copies (0.85).
+// - The network: the two-node A100 row from OCI, and the four-node B200 row.
+// - Links between CPUs, and those of another kind: assumptions.
 // clang-format off
 constexpr LinkGeneration
   nvlink_1_2  {"NVLink 1 and 2",         0.86, 0,    true},

@@ -19,6 +19,8 @@ std::vector<int> best_linked_relays(const JobFabric& fabric, int from, int to) {
 
 }  // namespace
 
+// Row by row, pairs with one candidate are settled first. Each other pair then takes its least
+// used candidate, the lowest on a tie.
 Square<int> greedy_relays(const JobFabric& fabric, const std::vector<int>& devices) {
   Square<int> relays(count_of(devices), -1);
   std::vector<int> uses(fabric.devices());
