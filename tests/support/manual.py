@@ -1,12 +1,14 @@
 """Reads the README and the other pages: their blocks, commands, links and headings."""
 
 import re
+import subprocess
 from typing import NamedTuple
 
 from project import ROOT
 
 README = ROOT / "README.md"
 DOCS = sorted((ROOT / "docs").glob("*.md"))
+GUIDES = [page for page in DOCS if page.name.startswith("guide-")]
 PAGES = [
     README,
     ROOT / "CHANGELOG.md",
@@ -22,6 +24,12 @@ class Block(NamedTuple):
     text: str
     line: int
     lead: str  # the paragraph before it
+
+    @property
+    def saved_as(self):
+        """The file that the reader is told to make of it, if any."""
+        named = re.search(r"Save\s.*\sas\s`([^`]+)`:$", self.lead, re.S)
+        return named and named[1]
 
 
 class Shown(NamedTuple):
@@ -66,6 +74,8 @@ def commands(page):
     """In order: the lines of `sh` blocks, the prompts of `console` blocks and the "Run" columns."""
     found = [Shown(line, row["Run"].strip("`")) for line, row in table_rows(page) if "Run" in row]
     for block in blocks(page, "sh", "console"):
+        if block.saved_as:
+            continue
         quoted = block.language == "console"
         assert not quoted or block.text.startswith("$ "), f"{name_of(page)}:{block.line}: no prompt"
         command = r"((?:.*\\\n)*.+)\n"
@@ -87,6 +97,54 @@ def fits(quoted, output):
     lines = quoted.rstrip("\n").split("\n")
     pattern = "".join(r"(?:.*\n)*" if line == "..." else re.escape(line) + "\n" for line in lines)
     return re.fullmatch(pattern, output.rstrip("\n") + "\n") is not None
+
+
+def on_cluster(guide):
+    return any(needs_cluster(shown.command) for shown in commands(guide))
+
+
+def save_files(page, folder):
+    for block in blocks(page):
+        if block.saved_as:
+            (folder / block.saved_as).write_text(block.text)
+
+
+def follow(guide, folder, env):
+    """Types a guide into one shell, as its reader does, and gives each command's output.
+
+    A command may fail only where the guide goes on to show its status with `echo $?`.
+    """
+    save_files(guide, folder)
+    steps = commands(guide)
+    logs = [folder.parent / f"line-{step.line}.txt" for step in steps]
+    script = []
+    for number, step in enumerate(steps):
+        log = f"../{logs[number].name}"
+        script.append(f"{{ {step.command}\n}} >{log} 2>&1")
+        if step.command.endswith("&"):
+            # A reader sees the job's first line before typing on.
+            script.append(f"until [ -s {log} ]; do sleep 0.05; done")
+        elif [later.command for later in steps[number + 1 :][:1]] != ["echo $?"]:
+            script.append(f'[ $? = 0 ] || {{ echo "line {step.line} failed:"; cat {log}; exit 1; }}')
+    script.insert(0, "set -o pipefail; trap 'kill $(jobs -p) 2>/dev/null' EXIT")
+    done = subprocess.run(
+        ["timeout", "180", "bash", "-c", "\n".join(script)],
+        cwd=folder,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    outputs = {}
+    for step, log in zip(steps, logs, strict=True):
+        if log.exists():
+            outputs[step] = log.read_text()
+            print(f"$ {step.command}\n{outputs[step]}")
+    assert done.returncode == 0, f"{name_of(guide)}: {done.stdout}{done.stderr}"
+    for step, output in outputs.items():
+        quoted = step.output is None or fits(step.output, output)
+        assert quoted, f"{name_of(guide)}:{step.line} quotes other output than:\n{output}"
+    return {step.command: output for step, output in outputs.items()}
 
 
 def links(page):

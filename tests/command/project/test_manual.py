@@ -17,7 +17,7 @@ import pytest
 from amd_tables import BOTH as ROCM_SMI
 from fabrics import fat_tree
 from made_results import MIB, matrix, results
-from manual import PAGES, README, flags_in, name_of
+from manual import GUIDES, PAGES, README, flags_in, name_of
 from mpi_command import built_with_open_mpi
 from nccl_logs import STAGED, job_log, rank_logs
 from pair_runs import nccl_log
@@ -173,11 +173,11 @@ def complaint(shown, done):
     return None
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if manual.commands(page)], ids=name_of)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if manual.commands(page) and page not in GUIDES], ids=name_of
+)
 def test_commands_run_and_print_what_is_quoted(page, shell):
-    for block in manual.blocks(page):
-        if named := re.search(r"Save\s.*\sas\s`([^`]+)`:$", block.lead, re.S):
-            (shell.folder / named[1]).write_text(block.text)
+    manual.save_files(page, shell.folder)
     complaints = []
     for shown in manual.commands(page):
         if runs_here(shown.command) and (why := complaint(shown, done := shell(shown.command))):
@@ -185,6 +185,23 @@ def test_commands_run_and_print_what_is_quoted(page, shell):
             complaints.append(f"{place}: {why}\n$ {shown.command}\n{done.stdout}")
     if complaints:
         pytest.fail("\n".join(complaints), pytrace=False)
+
+
+@pytest.mark.parametrize(
+    "guide", [guide for guide in GUIDES if not manual.on_cluster(guide)], ids=name_of
+)
+def test_a_guide_can_be_followed_in_an_empty_folder(guide, gputopo, nvml, cuda, tmp_path):
+    folder = tmp_path / "reader"
+    folder.mkdir()
+    env = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
+    env |= {"PATH": f"{gputopo.path.parent}:{env['PATH']}", "GPUTOPO_CLAIMS": str(tmp_path)}
+    if "heatmaps" in guide.name:
+        shutil.copytree(ROOT / "examples" / "data", folder, dirs_exist_ok=True)
+        env |= cuda(2) | {"HWLOC_FSROOT": str(gputopo.gpuless_root)}
+    else:
+        env |= nvml("cube-mesh")
+    outputs = manual.follow(guide, folder, env)
+    assert all(text.endswith("started\n") for line, text in outputs.items() if "--wait" in line)
 
 
 def test_no_command_is_excused_that_no_page_shows():
@@ -254,8 +271,8 @@ def test_files_of_the_repository_that_a_page_names_exist(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = [row["Page"] for _, row in manual.table_rows(README) if "Page" in row]
-    assert [page for page in map(name_of, PAGES[1:]) if f"]({page})" not in "".join(listed)] == []
+    linked = {link.partition("#")[0] for link in manual.links(README)}
+    assert set(map(name_of, PAGES[1:])) - linked == set()
 
 
 @pytest.fixture(scope="module")
