@@ -71,9 +71,15 @@ def add_program(path, body):
     path.chmod(0o755)
 
 
-@pytest.mark.parametrize("guide", list(filter(manual.on_cluster, manual.GUIDES)), ids=manual.name_of)
+@pytest.mark.parametrize(
+    "guide", list(filter(manual.on_cluster, manual.GUIDES)), ids=manual.name_of
+)
 def test_a_guide_can_be_followed_from_a_login_node(guide, four_hosts, job, tmp_path_factory):
-    tools = Site(tmp_path_factory.mktemp("site")).folder
+    site = Site(tmp_path_factory.mktemp("site"))
+    tools = tmp_path_factory.mktemp("tools")
+    # The hosts share /dev/shm and their GPUs' ids, so each needs a folder for its claims.
+    claims = f"export GPUTOPO_CLAIMS={four_hosts.folder}/$SLURMD_NODENAME"
+    add_program(tools / "gputopo", f'{claims}; exec {site.gputopo} "$@"')
     fat_tree().save(tools / "fabric.txt")
     add_program(tools / "ibnetdiscover", f"cat {tools}/fabric.txt")
     add_program(tools / "ib_write_bw", f'exec {STANDIN} ib_write_bw "$@"')
@@ -85,10 +91,11 @@ def test_a_guide_can_be_followed_from_a_login_node(guide, four_hosts, job, tmp_p
     env = job.env | four_hosts.env | OVER_TCP | {"PAIR_STANDIN_SLOW": "n3@mlx5_0"}
     env["PATH"] = f"{tools}:{GPUTOPO.parent}:{env['PATH']}"
     try:
-        manual.follow(guide, folder, env)
+        outputs = manual.follow(guide, folder, env)
     finally:
         four_hosts.cancel_all()
 
+    assert "is claimed" not in "".join(outputs.values())
     if "./app" in guide.read_text():
         ranks = job.ranks("SLURM_PROCID")
         assert values(ranks, "SLURMD_NODENAME")[::4] == ["n1", "n3", "n2", "n4"]

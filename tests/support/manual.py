@@ -125,7 +125,9 @@ def follow(guide, folder, env):
             # A reader sees the job's first line before typing on.
             script.append(f"until [ -s {log} ]; do sleep 0.05; done")
         elif [later.command for later in steps[number + 1 :][:1]] != ["echo $?"]:
-            script.append(f'[ $? = 0 ] || {{ echo "line {step.line} failed:"; cat {log}; exit 1; }}')
+            script.append(
+                f'[ $? = 0 ] || {{ echo "line {step.line} failed:"; cat {log}; exit 1; }}'
+            )
     script.insert(0, "set -o pipefail; trap 'kill $(jobs -p) 2>/dev/null' EXIT")
     done = subprocess.run(
         ["timeout", "180", "bash", "-c", "\n".join(script)],

@@ -1,7 +1,8 @@
 """Holds the README and docs/ to the product: it runs what they show and compares what they quote.
 
 The live machine is NVML's stand-in for a DGX-1. Commands under srun or torchrun run in
-tests/cluster/test_manual_jobs.py, and Python in tests/python/test_manual_examples.py.
+tests/cluster/test_manual_jobs.py, with the whole of any guide that has one, and Python in
+tests/python/test_manual_examples.py.
 """
 
 import itertools
@@ -195,11 +196,16 @@ def test_a_guide_can_be_followed_in_an_empty_folder(guide, gputopo, nvml, cuda, 
     folder.mkdir()
     env = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
     env |= {"PATH": f"{gputopo.path.parent}:{env['PATH']}", "GPUTOPO_CLAIMS": str(tmp_path)}
-    if "heatmaps" in guide.name:
+    measures = "gputopo measure" in guide.read_text()
+    machine = nvml("nvswitch" if measures else "cube-mesh")
+    env |= machine
+    if measures:
         shutil.copytree(ROOT / "examples" / "data", folder, dirs_exist_ok=True)
-        env |= cuda(2) | {"HWLOC_FSROOT": str(gputopo.gpuless_root)}
-    else:
-        env |= nvml("cube-mesh")
+        # The stand-in really copies, so it serves only two of the GPUs.
+        gpus = gputopo.json("show", env=machine)["gpus"]
+        runtime = cuda([(gpu["uuid"], gpu["bus_id"]) for gpu in gpus[:2]])
+        search = f"{env['LD_LIBRARY_PATH']}:{runtime['LD_LIBRARY_PATH']}"
+        env |= runtime | {"LD_LIBRARY_PATH": search}
     outputs = manual.follow(guide, folder, env)
     assert all(text.endswith("started\n") for line, text in outputs.items() if "--wait" in line)
 
