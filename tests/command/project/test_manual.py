@@ -196,10 +196,9 @@ def test_a_guide_can_be_followed_in_an_empty_folder(guide, gputopo, nvml, cuda, 
     folder.mkdir()
     env = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
     env |= {"PATH": f"{gputopo.path.parent}:{env['PATH']}", "GPUTOPO_CLAIMS": str(tmp_path)}
-    measures = "gputopo measure" in guide.read_text()
-    machine = nvml("nvswitch" if measures else "cube-mesh")
+    machine = nvml("cube-mesh")
     env |= machine
-    if measures:
+    if "gputopo measure" in guide.read_text():
         shutil.copytree(ROOT / "examples" / "data", folder, dirs_exist_ok=True)
         # The stand-in really copies, so it serves only two of the GPUs.
         gpus = gputopo.json("show", env=machine)["gpus"]
