@@ -11,6 +11,7 @@
 #include "base/collections.hpp"
 #include "base/text.hpp"
 #include "formats/diagram/drawing.hpp"
+#include "formats/diagram/meshes.hpp"
 #include "formats/diagram/tracks.hpp"
 #include "model/labels.hpp"
 
@@ -130,7 +131,9 @@ class HostPanel {
       }
     }
     draw_sockets(sockets);
+    const std::vector<Mesh> meshes = take_meshes(peers);
     bottom += draw_tracks(peers, 1, fabrics.empty() ? 0 : 1);
+    draw_meshes(meshes);
     for (const auto& [id, links] : fabrics) draw_fabric(id, links);
   }
 
@@ -211,6 +214,36 @@ class HostPanel {
     }
     crowded_ = side > 0 && !links.empty();
     return tracks.empty() ? 0 : 13 + track_gap * (std::ranges::max(tracks) + 1);
+  }
+
+  // A rail with a dot for each member, where a wire for each pair would be a tangle.
+  void draw_meshes(const std::vector<Mesh>& meshes) {
+    std::vector<std::vector<double>> drops;
+    std::vector<std::pair<double, double>> spans;
+    for (const Mesh& mesh : meshes) {
+      std::vector<double>& places = drops.emplace_back();
+      for (const PartId id : mesh.members) places.push_back(boxes_[id].middle());
+      std::ranges::sort(places);
+      spans.emplace_back(places.front(), places.back());
+    }
+    const std::vector<int> tracks = tracks_for(spans);
+    const double above = bottom;
+    for (std::size_t i = 0; i < meshes.size(); ++i) {
+      const auto& [members, link] = meshes[i];
+      const double y = above + 24 + 2 * track_gap * tracks[i];
+      std::string path = fmt::format("M{:.1f} {:.1f}H{:.1f}", spans[i].first, y, spans[i].second);
+      for (const double x : drops[i]) {
+        path += fmt::format("M{:.1f} {:.1f}V{:.1f}", x, y, boxes_[members.front()].bottom());
+        tags_ += fmt::format("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"{:.1f}\" fill=\"{}\"/>\n", x,
+                             y, 2.5 + line_width(link.peak.gbps) / 2, link_colour(link.kind));
+      }
+      draw(path, link);
+      tags_ += svg_tag((spans[i].first + spans[i].second) / 2, y + 16,
+                       fmt::format("Full mesh: each of the {} pairs has its own {} GB/s",
+                                   members.size() * (members.size() - 1) / 2, link_caption(link)));
+      bottom = std::max(bottom, y + 24);
+      crowded_ = true;
+    }
   }
 
   void draw_fabric(PartId id, const std::vector<Link>& links) {

@@ -258,7 +258,7 @@ def test_output_file_is_whole_or_untouched(gputopo, export, tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("name", ["dgx1-v100", "frontier", "mi300x"])
+@pytest.mark.parametrize("name", ["dgx1-v100", "frontier"])
 def test_svg_puts_no_figure_where_another_link_crosses(export, name):
     picture = ET.fromstring(export(name, "svg").stdout)
     drops = []
@@ -271,6 +271,16 @@ def test_svg_puts_no_figure_where_another_link_crosses(export, name):
     for tag in tags:
         left, top, width = (float(tag.get(key)) for key in ("x", "y", "width"))
         assert not any(left < x < left + width and start < top + 6 < end for x, start, end in drops)
+
+
+@pytest.mark.parametrize(("name", "gpus", "pairs"), [("mi300x", 8, 28), ("juwels-booster", 4, 6)])
+def test_svg_draws_a_full_mesh_as_one_rail(export, name, gpus, pairs):
+    text = export(name, "svg").stdout
+    picture = ET.fromstring(text)
+    assert f"each of the {pairs} pairs has its own" in text
+    assert len(list(picture.iter(SVG + "circle"))) == gpus
+    assert sum("Q" in path.get("d") for path in picture.iter(SVG + "path")) <= 1
+    assert "Full mesh" not in export("dgx1-v100", "svg").stdout
 
 
 def test_only_the_name_gres_conf_picks_gres(gputopo, tmp_path):
