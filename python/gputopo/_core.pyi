@@ -168,6 +168,18 @@ def report(
     view: str,
     only: Sequence[str],
     nodes: int | None,
+    file_labels: Sequence[str],
+    device_kinds: Sequence[str],
+    diagonal: str,
+    style: tuple[
+        str | None,
+        str | None,
+        tuple[float, float] | None,
+        float | None,
+        float | None,
+        Sequence[str],
+        bool,
+    ],
     /,
 ) -> tuple[Report, list[str]]: ...
 def default_report(result: Measurement, /) -> Report: ...

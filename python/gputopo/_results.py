@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from . import _core, _values
@@ -44,6 +45,8 @@ class Matrix:
     of_peak: Floats = field(repr=False)
     """A fraction."""
     outcome: Names = field(repr=False)
+    slow: dict[tuple[int, int], str] = field(repr=False)
+    """The part that `check` blames for each slow cell, by the indices of its source and target."""
 
     def to_pandas(
         self, table: Literal["measured", "peak", "of_peak", "outcome"] = "measured"
@@ -112,7 +115,8 @@ def _matrix(fields: Any) -> Matrix:
     shape = len(fields["rows"]), len(fields["columns"])
     arrays = {key: _values.floats(fields[key], *shape) for key in ("measured", "peak", "of_peak")}
     outcome = _values.names(fields["outcome"], *shape)
-    return _values.record(Matrix, fields, outcome=outcome, **arrays)
+    slow = {(cell["from"], cell["to"]): cell["text"] for cell in fields["slow"]}
+    return _values.record(Matrix, fields, outcome=outcome, slow=slow, **arrays)
 
 
 class Report:
@@ -334,6 +338,17 @@ def _results_in(result: Result) -> list[Measurement]:
     return [Measurement(handle) for handle in handles]
 
 
+def _texts(given: str | Iterable[str]) -> list[str]:
+    return [str(text) for text in _values.listed(given)]
+
+
+def _numbers(name: str, given: object, counts: tuple[int, ...], form: str) -> tuple[float, ...]:
+    values = _values.listed(given)
+    if len(values) not in counts or not all(isinstance(value, Real) for value in values):
+        raise InputError(f"{name} is {given!r}; give {form}")
+    return tuple(map(float, values))
+
+
 def report(
     *results: Result | Iterable[Result],
     topology: Machine | Iterable[Machine] = None,
@@ -346,14 +361,28 @@ def report(
     nodes: int | None = None,
     network: Network | Path | None = None,
     names: Path | None = None,
+    file_labels: str | Iterable[str] = (),
+    device_kinds: str | Iterable[str] = (),
+    diagonal: Literal["copy", "memory"] = "copy",
+    colours: Literal["viridis", "cividis", "magma", "plasma", "blues", "greys"] | None = None,
+    scale: Literal["linear", "log"] | None = None,
+    range: tuple[float, float] | None = None,
+    size: float | tuple[float, float] | None = None,
+    panel_titles: str | Iterable[str] = (),
+    bare: bool = False,
 ) -> Report:
     """Heatmaps of results, side by side where there are several. A folder stands for its files.
 
     `topology` gives the peaks: one for all results, or a list with one each. `view` is `absolute`,
     `share` of peak, or `change` from the first of two results to the second. `only` keeps the tests
-    with these words in their title. `labels` says what a device is called, or names each device or
-    result. `unit` is that of the pictures; arrays are always in GB/s. `nodes` is the number that
-    nccl-tests ran on, where its output does not say.
+    with these words in their title. `unit` is that of the pictures; arrays are always in GB/s.
+    `nodes` is the number that nccl-tests ran on, where its output does not say.
+
+    `file_labels` names each result, `labels` each device, and `device_kinds` says what a device is
+    called, such as `GCD`. `diagonal="memory"` holds a local copy against the whole memory
+    bandwidth. `colours`, `scale` and `range` set the colour bar, and the last two a chart's axis
+    too. `size` is a width, or a width and a height, in inches. `bare` leaves out the title and the
+    caption.
 
     Runs on many hosts get the view `hosts`: one map, which `network` orders by domain. `names` is
     a file with the host of each GUID.
@@ -363,17 +392,24 @@ def report(
     given = [one for listed in results for one in _values.listed(listed)]
     if unit not in ("GB/s", "GiB/s"):
         raise InputError(f"unit is {unit!r}; give GB/s or GiB/s")
+    ends = None if range is None else _numbers("range", range, (2,), "(low, high)")
+    sides = () if size is None else _numbers("size", size, (1, 2), "a width or (width, height)")
+    width, height = (*sides, None, None)[:2]
     made = Report(
         [result for one in given for result in _results_in(one)],
         [None if one is None else topology_of(one) for one in _values.listed(topology)],
         None if network is None and names is None else network_source(network, names),
         title,
         caption,
-        [str(label) for label in _values.listed(labels)],
+        _texts(labels),
         unit == "GiB/s",
         view,
         _values.listed(only),
         _values.whole_or_none("nodes", nodes),
+        _texts(file_labels),
+        _texts(device_kinds),
+        diagonal,
+        (colours, scale, ends, width, height, _texts(panel_titles), bool(bare)),
     )
     warn_all(made._told + made._json["warnings"])
     return made

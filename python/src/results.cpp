@@ -1,4 +1,7 @@
 #include "gputopo/ops/results.hpp"
+
+#include <nanobind/stl/tuple.h>
+
 #include "base/sizes.hpp"
 #include "bindings.hpp"
 #include "gputopo/measure.hpp"
@@ -11,18 +14,34 @@ struct Report {
   ReportOptions options;
 };
 
-std::pair<Report, Messages> make_report(const std::vector<Measurement>& results,
-                                        const std::vector<ops::Source>& machines,
-                                        const ops::NetworkSource& switches,
-                                        const std::string& title, const std::string& caption,
-                                        const Texts& labels, bool gibibytes,
-                                        const std::string& view, const Texts& only,
-                                        std::optional<int> nodes) {
+// The names and numbers of a FigureStyle, as plain values, which pickle.
+using StyleValues = std::tuple<std::optional<std::string>, std::optional<std::string>,
+                               std::optional<std::pair<double, double>>, std::optional<double>,
+                               std::optional<double>, Texts, bool>;
+
+FigureStyle style_of(const StyleValues& values) {
+  const auto& [colours, scale, range, width, height, panel_titles, bare] = values;
+  FigureStyle style{.panel_titles = panel_titles, .bare = bare};
+  if (colours) style.colours = enum_named("colours", *colours, Palette::greys);
+  if (scale) style.scale = enum_named("scale", *scale, ValueScale::logarithmic);
+  if (range) style.range = ValueRange{range->first, range->second};
+  if (width) style.size = FigureSize{*width, height};
+  return style;
+}
+
+std::pair<Report, Messages> make_report(
+    const std::vector<Measurement>& results, const std::vector<ops::Source>& machines,
+    const ops::NetworkSource& switches, const std::string& title, const std::string& caption,
+    const Texts& labels, bool gibibytes, const std::string& view, const Texts& only,
+    std::optional<int> nodes, const Texts& file_labels, const Texts& device_kinds,
+    const std::string& diagonal, const StyleValues& style) {
   const ReportView chosen = enum_named("view", view, ReportView::hosts);
   auto [inputs, warnings, network] =
       ops::report({{results.begin(), results.end()}, machines, nodes, switches, chosen});
   return {{std::move(inputs),
-           {title, caption, labels, gibibytes, chosen, only, as_argument, std::move(network)}},
+           {title, caption, labels, gibibytes, chosen, only, as_argument, std::move(network),
+            file_labels, device_kinds, enum_named("diagonal", diagonal, Diagonal::memory),
+            style_of(style)}},
           warnings};
 }
 

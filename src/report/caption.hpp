@@ -11,10 +11,12 @@ namespace gputopo {
 
 /// `Bandwidth`, `Latency` or both.
 std::string quantities_words(const std::vector<Unit>& units);
+/// `GB/s`, `µs` or both.
+std::string units_words(const std::vector<Unit>& units, const Wording& wording);
 
 std::string default_title(const Matrices& drawn, const Wording& wording);
 
-/// A line for each input, with its method and versions, and then how to read these matrices.
+/// A line for what is known of each input's method, and then how to read these matrices.
 std::vector<std::string> caption_lines(const Matrices& drawn, const Wording& wording);
 
 /// What a reader must not miss, drawn or not: failed copies, and peaks that are absent or wrong.

@@ -65,6 +65,7 @@ std::string cell_story(const RatedMatrix& rated, int row, int column, const Word
   if (const Route* route = rated.route(row, column)) {
     text += "\nRoute: " + route_story(*topology_of(*rated.input), *route);
   }
+  if (const std::string part = rated.blamed(row, column); !part.empty()) text += "\nSlow: " + part;
   if (lacked_peer_access(rated, row, column)) text += "\nNo peer access";
   if (!cell.detail.empty()) text += "\n" + printable(cell.detail);
   return text;

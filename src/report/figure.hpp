@@ -7,19 +7,23 @@
 #include <variant>
 #include <vector>
 
+#include "gputopo/report.hpp"
+
 /// What a report draws, as plain values. All text is UTF-8, and is escaped where it is drawn.
 namespace gputopo {
 
 enum class ScaleKind {
-  logarithmic,  ///< Absolute values, from the least to the greatest in the figure.
-  share,        ///< Percent of peak, from 0 to 100.
-  change,       ///< Percent gained or lost, as far to either side of 0.
+  value,   ///< Absolute values, from the least to the greatest in the figure.
+  share,   ///< Percent of peak, from 0 to 100.
+  change,  ///< Percent gained or lost, as far to either side of 0.
 };
 
 /// The heatmaps of one scale stand side by side, with one colour bar.
 struct ColourScale {
-  ScaleKind kind = ScaleKind::logarithmic;
+  ScaleKind kind = ScaleKind::value;
   std::string label;  ///< With its unit: "Bandwidth (GB/s)".
+  bool logarithmic = false;
+  std::optional<ValueRange> range;  ///< In place of its kind's own.
 };
 
 enum class CellMark {
@@ -33,6 +37,7 @@ struct HeatCell {
   std::string text;             ///< Short: "64.6", "32%", "hung". A newline starts a smaller line.
   CellMark mark = CellMark::none;
   std::string tooltip;
+  std::string blamed;  ///< The part at fault, if the cell is slow. It is then framed.
 };
 
 struct Heatmap {
@@ -64,6 +69,7 @@ struct LineChart {
   std::vector<ChartLine> lines;
   bool logarithmic = false;  ///< Of the value axis, which otherwise starts at 0.
   std::string size_axis = "Message size";
+  std::optional<ValueRange> range;  ///< Of the value axis. Points beyond it are left out.
 };
 
 /// The worst of the runs that share a place in a HostMap.
@@ -119,7 +125,12 @@ struct Figure {
   std::string caption;  ///< Wrapped to fit. A newline starts a paragraph.
   std::vector<ColourScale> scales;
   std::vector<Panel> panels;
+  std::optional<Palette> colours;  ///< By default, each kind of scale has its own.
+  std::optional<FigureSize> size;
 };
+
+/// The key to its slow cells, such as `Slow: link 5-6`. Empty if it has none.
+std::string slow_key(const Figure& figure);
 
 struct Colour {
   std::uint8_t red = 0;
@@ -134,6 +145,7 @@ class ColourMap {
   ColourMap(const Figure& figure, std::size_t scale);
 
   ScaleKind kind() const { return kind_; }
+  bool is_logarithmic() const { return logarithmic_; }
   double low() const { return low_; }
   double high() const { return high_; }
   /// From 0 at low() to 1 at high(). A value beyond either end is at that end.
@@ -143,6 +155,8 @@ class ColourMap {
 
  private:
   ScaleKind kind_;
+  bool logarithmic_;
+  Palette palette_;
   double low_ = 0;
   double high_ = 100;
 };

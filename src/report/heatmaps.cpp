@@ -6,17 +6,32 @@
 #include <cmath>
 
 #include "base/collections.hpp"
+#include "base/hostlist.hpp"
 #include "report/cell_story.hpp"
 #include "report/change.hpp"
+#include "report/style.hpp"
 
 namespace gputopo {
 namespace {
 
-std::size_t scale_for(Figure& figure, ScaleKind kind, const std::string& label) {
-  const auto found = std::ranges::find(figure.scales, label, &ColourScale::label);
+std::size_t scale_for(Figure& figure, ColourScale scale) {
+  const auto found = std::ranges::find(figure.scales, scale.label, &ColourScale::label);
   if (found != figure.scales.end()) return found - figure.scales.begin();
-  figure.scales.push_back({kind, label});
+  figure.scales.push_back(std::move(scale));
   return figure.scales.size() - 1;
+}
+
+ColourScale value_scale(std::string label, Unit unit, const Wording& wording) {
+  const auto range = wording.value_range(unit);
+  return {ScaleKind::value, std::move(label), is_logarithmic(wording.options().style, range, true),
+          range};
+}
+
+// The user's range is in percent only where that view alone was asked for.
+ColourScale percent_scale(std::string label, ReportView view, const Wording& wording) {
+  const ReportOptions& options = wording.options();
+  return {view == ReportView::share ? ScaleKind::share : ScaleKind::change, std::move(label), false,
+          options.view == view ? options.style.range : std::nullopt};
 }
 
 // The marks and the tooltip are the same in every view. `fill` sets the value and its text.
@@ -48,6 +63,7 @@ Heatmap heatmap_of(const RatedMatrix& rated, const Wording& wording, bool toolti
         drawn.text = cell.outcome == Outcome::wrong_bytes ? "wrong" : name_of(cell.outcome);
       } else if (cell.value) {
         if (lacked_peer_access(rated, row, column)) drawn.mark = CellMark::flagged;
+        drawn.blamed = rated.blamed(row, column);
         fill(drawn, row, column, *cell.value);
       }
     }
@@ -89,6 +105,20 @@ Heatmap totals_heatmap(const ReportInput& input, const Wording& wording) {
 
 }  // namespace
 
+std::string slow_key(const Figure& figure) {
+  std::vector<std::string> parts;
+  for (const Panel& panel : figure.panels) {
+    const auto* heatmap = std::get_if<Heatmap>(&panel);
+    if (!heatmap) continue;
+    for (const auto& row : heatmap->cells) {
+      for (const HeatCell& cell : row) {
+        if (!cell.blamed.empty()) parts.push_back(cell.blamed);
+      }
+    }
+  }
+  return parts.empty() ? "" : "Slow: " + some_names(sorted_unique(std::move(parts)));
+}
+
 bool has_shares(const RatedMatrix& rated) {
   for (int row = 0; row < rated.rows(); ++row) {
     for (int column = 0; column < rated.columns(); ++column) {
@@ -108,7 +138,7 @@ void add_absolute_panels(Figure& figure, const Matrices& matrices, const Wording
           drawn.text = cell_figure(*drawn.value);
         });
     heatmap.title = "Measured: " + heatmap.title;
-    heatmap.scale = scale_for(figure, ScaleKind::logarithmic, wording.quantity(unit));
+    heatmap.scale = scale_for(figure, value_scale(wording.quantity(unit), unit, wording));
     figure.panels.emplace_back(std::move(heatmap));
   }
 }
@@ -128,7 +158,8 @@ void add_share_panels(Figure& figure, const Matrices& matrices, const Wording& w
           if (rated->contradicts_model(row, column)) drawn.mark = CellMark::flagged;
         });
     heatmap.title = "Share of peak: " + heatmap.title;
-    heatmap.scale = scale_for(figure, ScaleKind::share, "Share of peak (%)");
+    heatmap.scale =
+        scale_for(figure, percent_scale("Share of peak (%)", ReportView::share, wording));
     figure.panels.emplace_back(std::move(heatmap));
   }
 }
@@ -137,8 +168,8 @@ void add_totals_panels(Figure& figure, const Wording& wording) {
   for (const ReportInput& input : wording.inputs()) {
     if (input.measurement.totals.empty()) continue;
     Heatmap heatmap = totals_heatmap(input, wording);
-    heatmap.scale =
-        scale_for(figure, ScaleKind::logarithmic, "Total (" + wording.unit_name(Unit::gbps) + ")");
+    heatmap.scale = scale_for(
+        figure, value_scale("Total (" + wording.unit_name(Unit::gbps) + ")", Unit::gbps, wording));
     figure.panels.emplace_back(std::move(heatmap));
   }
 }
@@ -164,9 +195,9 @@ void add_change_panel(Figure& figure, const RatedMatrix& before, const RatedMatr
   const std::string first = matrix_title(*before.matrix);
   const std::string second = matrix_title(*after.matrix);
   heatmap.title = "Change: " + (first == second ? first : first + " to " + second);
-  heatmap.scale =
-      scale_for(figure, ScaleKind::change,
-                unit == Unit::gbps ? "Change in bandwidth (%)" : "Change in latency (%)");
+  heatmap.scale = scale_for(figure, percent_scale(unit == Unit::gbps ? "Change in bandwidth (%)"
+                                                                     : "Change in latency (%)",
+                                                  ReportView::change, wording));
   figure.panels.emplace_back(std::move(heatmap));
 }
 

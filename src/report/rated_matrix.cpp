@@ -38,7 +38,23 @@ void note_excess(const RatedMatrix& rated, Excess& excess) {
   }
 }
 
+// Undoes what cell_peaks allows for a copy's reading and writing, and for two at once.
+void hold_against_whole_memory(RatedMatrix& rated) {
+  const MeasuredMatrix& matrix = *rated.matrix;
+  const int passes = (matrix.diagonal_counts_twice ? 1 : 2) * (matrix.bidirectional ? 2 : 1);
+  for (int row = 0; row < rated.rows(); ++row) {
+    for (int column = 0; column < rated.columns(); ++column) {
+      std::optional<Rate>& peak = rated.peaks[row][column].peak;
+      if (peak && rated.is_local(row, column)) peak->gbps *= passes;
+    }
+  }
+}
+
 }  // namespace
+
+std::string_view name_of(Diagonal diagonal) {
+  return diagonal == Diagonal::copy ? "copy" : "memory";
+}
 
 const Topology* topology_of(const ReportInput& input) {
   if (input.topology) return &*input.topology;
@@ -74,6 +90,11 @@ std::optional<double> RatedMatrix::share(int row, int column) const {
   return *value / limit->gbps;
 }
 
+std::string RatedMatrix::blamed(int row, int column) const {
+  const Cell* own = &cell(row, column);
+  return slow && slow->contains(own) ? slow->at(own) : "";
+}
+
 bool RatedMatrix::may_fit_cache(int row, int column) const {
   constexpr std::int64_t largest_cache = 256 << 20;  // the last level of an MI300
   return is_local(row, column) && matrix->bytes && *matrix->bytes <= largest_cache / 2;
@@ -83,18 +104,32 @@ bool RatedMatrix::contradicts_model(int row, int column) const {
   return is_over_peak(share(row, column).value_or(0)) && !may_fit_cache(row, column);
 }
 
-std::vector<RatedMatrix> rate_matrices(const std::vector<ReportInput>& inputs) {
+diagnose::SlowCells slow_cells_of(const std::vector<ReportInput>& inputs) {
+  diagnose::SlowCells slow;
+  for (const ReportInput& input : inputs) {
+    try {
+      slow.merge(diagnose::slow_cells(input.measurement, topology_of(input)));
+    } catch (const InputError&) {
+      continue;  // rate_matrices refuses the matrix that does not fit, if it is to be drawn
+    }
+  }
+  return slow;
+}
+
+std::vector<RatedMatrix> rate_matrices(const std::vector<ReportInput>& inputs, Diagonal diagonal,
+                                       const diagnose::SlowCells* slow) {
   std::vector<RatedMatrix> rated;
   for (const ReportInput& input : inputs) {
     const Topology* topology = topology_of(input);
     for (const MeasuredMatrix& matrix : input.measurement.matrices) {
-      rated.push_back({&input, &matrix, {}});
+      rated.push_back({&input, &matrix, {}, slow});
       if (!topology) continue;
       try {
         rated.back().peaks = cell_peaks(matrix, *topology);
       } catch (const InputError& error) {
         throw InputError(printable(input.measurement.name) + ": " + error.message());
       }
+      if (diagonal == Diagonal::memory) hold_against_whole_memory(rated.back());
     }
   }
   return rated;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "diagnose/measured/slow_cells.hpp"
 #include "gputopo/report.hpp"
 
 namespace gputopo {
@@ -19,6 +20,7 @@ struct RatedMatrix {
   const ReportInput* input = nullptr;
   const MeasuredMatrix* matrix = nullptr;
   std::vector<std::vector<CellPeak>> peaks;  ///< Empty with no topology.
+  const diagnose::SlowCells* slow = nullptr;
 
   int rows() const { return static_cast<int>(matrix->rows.size()); }
   int columns() const { return static_cast<int>(matrix->columns.size()); }
@@ -30,14 +32,22 @@ struct RatedMatrix {
   /// Latency has neither of these.
   std::optional<Rate> peak(int row, int column) const;
   std::optional<double> share(int row, int column) const;
+  /// The part that `check` blames for a slow cell. Empty for any other.
+  std::string blamed(int row, int column) const;
   /// A local copy small enough for a cache, which is quicker than the memory that gives its peak.
   bool may_fit_cache(int row, int column) const;
   /// Over its peak, with no cache to explain that.
   bool contradicts_model(int row, int column) const;
 };
 
-/// Each matrix of each input, in order. Throws InputError if an input does not fit its topology.
-std::vector<RatedMatrix> rate_matrices(const std::vector<ReportInput>& inputs);
+/// Of all inputs, each judged alone.
+diagnose::SlowCells slow_cells_of(const std::vector<ReportInput>& inputs);
+
+/// Each matrix of each input, in order. `slow` must outlive them.
+/// Throws InputError if an input does not fit its topology.
+std::vector<RatedMatrix> rate_matrices(const std::vector<ReportInput>& inputs,
+                                       Diagonal diagonal = Diagonal::copy,
+                                       const diagnose::SlowCells* slow = nullptr);
 
 /// Anything less is written as 100%.
 inline bool is_over_peak(double share) { return share >= 1.005; }

@@ -19,6 +19,7 @@
 #include "report/outputs.hpp"
 #include "report/report_json.hpp"
 #include "report/stacked.hpp"
+#include "report/style.hpp"
 #include "report/sweeps.hpp"
 
 namespace gputopo {
@@ -34,13 +35,16 @@ constexpr int cells_in_a_light_page = 20'000;
 
 class Report {
  public:
-  Report(const std::vector<ReportInput>& inputs, const ReportOptions& options)
-      : options_(options), wording_(inputs, options), rated_(rate_matrices(inputs)) {
+  Report(const std::vector<ReportInput>& inputs, std::vector<RatedMatrix> rated,
+         const ReportOptions& options)
+      : options_(options), wording_(inputs, options), rated_(std::move(rated)) {
     for (const RatedMatrix& rated : rated_) {
       if (rated.rows() > 0 && rated.columns() > 0) all_.push_back(&rated);
     }
     sweeps_ = sweep_charts(all_, wording_);
     warnings_ = report_warnings(rated_, wording_);
+    append(warnings_, sweeps_.warnings);
+    totals_.colours = options.style.colours;
     add_totals_panels(totals_, wording_);
     if (is_empty()) {
       const bool has_reason = !inputs.empty() && !inputs.front().measurement.notes.empty();
@@ -113,7 +117,7 @@ class Report {
   }
 
   Figure heatmaps(const Matrices& drawn, ReportView view, bool tooltips) const {
-    Figure figure;
+    Figure figure{.colours = options_.style.colours};
     if (view == ReportView::change) {
       add_absolute_panels(figure, with_earlier_runs(drawn), wording_, tooltips);
       for (const RatedMatrix* after : drawn) {
@@ -204,14 +208,22 @@ class Report {
     }
     figure.title = title(drawn);
     figure.caption = join(caption(drawn), "\n");
+    apply_style(figure, options_.style);
     return figure;
+  }
+
+  // A page's width is the reader's.
+  PageSection results_section(Figure figure) const {
+    if (!figure.panels.empty()) apply_style(figure, options_.style);
+    figure.size.reset();
+    return figure_section("Results", figure);
   }
 
   std::vector<PageSection> matrix_sections() const {
     if (stacks_all()) {
       Figure figure;
       add_stacks(figure, rows_to_stack(all_, count_of(all_)), true);
-      return {figure_section("Results", figure)};
+      return {results_section(std::move(figure))};
     }
     const bool heavy = cell_count() > cells_in_a_light_page;
     const Matrices main = main_matrices(all_, matrices_in_a_picture);
@@ -219,7 +231,7 @@ class Report {
     std::erase_if(rest, [&](const RatedMatrix* one) { return has(main, one); });
 
     std::vector<PageSection> sections;
-    sections.push_back(figure_section("Results", heatmaps(main, options_.view, true)));
+    sections.push_back(results_section(heatmaps(main, options_.view, true)));
     const bool one_view = heavy && options_.view == ReportView::automatic;
     for (const Matrices& test : group_by_test(rest)) {
       const Figure figure = heatmaps(test, one_view ? ReportView::absolute : options_.view, true);
@@ -285,18 +297,22 @@ std::string_view name_of(ReportView view) {
 
 Rendered render_report(const std::vector<ReportInput>& inputs, ReportFormat format,
                        const ReportOptions& options) {
+  check_style(options.style);
   const bool of_hosts = ops::draws_hosts(inputs, options.view);
   std::vector<ReportInput> kept = inputs;
   for (ReportInput& input : kept)
     input.measurement.runs = of_hosts ? host_runs(input.measurement) : std::vector<HostRun>{};
+  // Judged before any is dropped, as `check` would. Moving a matrix leaves its cells in place.
+  const diagnose::SlowCells slow = of_hosts ? diagnose::SlowCells{} : slow_cells_of(kept);
   kept = keep_only(std::move(kept), options.only);
   if (of_hosts) return render_hosts(inputs, kept, format, options);
+  std::vector<RatedMatrix> rated = rate_matrices(kept, options.diagonal, &slow);
   if (format == ReportFormat::json) {
-    return {to_json(kept).dump(options.spelling), over_peak_warnings(rate_matrices(kept))};
+    return {to_json(kept, rated).dump(options.spelling), over_peak_warnings(rated)};
   }
   const Message unseen = undrawn_runs_warning(inputs);
   if (!unseen.empty() && std::ranges::none_of(kept, ops::has_own_figures)) throw InputError(unseen);
-  Rendered rendered = Report(kept, options).render(format);
+  Rendered rendered = Report(kept, std::move(rated), options).render(format);
   if (!unseen.empty()) rendered.warnings.push_back(unseen);
   return rendered;
 }

@@ -48,11 +48,13 @@ Json cell_grid(const RatedMatrix& rated, CellField field) {
   return grid;
 }
 
-Json cell_details(const RatedMatrix& rated) {
+// The cells that have such a text.
+template <typename TextOf>
+Json cell_texts(const RatedMatrix& rated, TextOf text_of) {
   Json details = Json::array();
   for (int row = 0; row < rated.rows(); ++row) {
     for (int column = 0; column < rated.columns(); ++column) {
-      const std::string& text = rated.cell(row, column).detail;
+      const std::string text = text_of(row, column);
       if (text.empty()) continue;
       details.push(Json::object({{"from", rated.matrix->rows[row].index},
                                  {"to", rated.matrix->columns[column].index},
@@ -93,7 +95,10 @@ Json rated_json(const RatedMatrix& rated, std::ptrdiff_t source) {
       .add("lowest", cell_grid(rated, cell_member<&Cell::lowest>))
       .add("highest", cell_grid(rated, cell_member<&Cell::highest>))
       .add("had_peer_access", cell_grid(rated, cell_member<&Cell::peer_access>))
-      .add("details", cell_details(rated));
+      .add("details",
+           cell_texts(rated, [&](int row, int column) { return rated.cell(row, column).detail; }))
+      .add("slow",
+           cell_texts(rated, [&](int row, int column) { return rated.blamed(row, column); }));
   return json;
 }
 
@@ -171,15 +176,14 @@ Json cluster_parts_json(const std::vector<ClusterPart>& parts) {
 Json to_json(const std::vector<ReportInput>& inputs, const HostVerdict& verdict) {
   Json runs = Json::array();
   for (const JudgedRun& run : verdict.runs) runs.push(judged_run_json(run, verdict));
-  Json json = to_json(inputs);
+  Json json = to_json(inputs, rate_matrices(inputs));
   json.add("runs", std::move(runs))
       .add("blamed", cluster_parts_json(verdict.blamed))
       .add("in_doubt", cluster_parts_json(verdict.in_doubt));
   return json;
 }
 
-Json to_json(const std::vector<ReportInput>& inputs) {
-  const std::vector<RatedMatrix> rated = rate_matrices(inputs);
+Json to_json(const std::vector<ReportInput>& inputs, const std::vector<RatedMatrix>& rated) {
   Json matrices = Json::array();
   for (const RatedMatrix& one : rated) matrices.push(rated_json(one, one.input - inputs.data()));
   Json sources = Json::array();

@@ -4,7 +4,9 @@
 
 #include "base/collections.hpp"
 #include "base/median.hpp"
+#include "base/text.hpp"
 #include "plan/predict/series_prediction.hpp"
+#include "report/style.hpp"
 
 namespace gputopo {
 namespace {
@@ -37,7 +39,8 @@ LineChart& chart_with_room(std::vector<LineChart>& charts, const Series& series,
   const bool bandwidth = series.unit == Unit::gbps;
   LineChart wanted{.title = bandwidth ? "Bandwidth against size" : "Latency against size",
                    .value_axis = wording.quantity(series.unit),
-                   .logarithmic = !bandwidth};
+                   .range = wording.value_range(series.unit)};
+  wanted.logarithmic = is_logarithmic(wording.options().style, wanted.range, !bandwidth);
   if (!series.collective.empty()) {
     wanted.title = series.collective;
     wanted.value_axis =
@@ -47,7 +50,8 @@ LineChart& chart_with_room(std::vector<LineChart>& charts, const Series& series,
     const bool alike = chart.title == wanted.title && chart.value_axis == wanted.value_axis;
     if (!alike || chart.lines.size() >= lines_per_chart) continue;
     // Runs of one collective are there to be compared, however far apart.
-    if (!bandwidth || !series.collective.empty() || are_of_one_scale(chart.lines.front(), line))
+    if (chart.logarithmic || !bandwidth || !series.collective.empty() ||
+        are_of_one_scale(chart.lines.front(), line))
       return chart;
   }
   return charts.emplace_back(std::move(wanted));
@@ -109,6 +113,17 @@ std::vector<Series> series_from_matrices(const Matrices& matrices) {
   return all;
 }
 
+int points_beyond_range(const LineChart& chart) {
+  int count = 0;
+  for (const ChartLine& line : chart.lines) {
+    for (const ChartPoint& point : line.points) {
+      if (chart.range && (point.value < chart.range->low || point.value > chart.range->high))
+        ++count;
+    }
+  }
+  return count;
+}
+
 }  // namespace
 
 SweepCharts sweep_charts(const Matrices& matrices, const Wording& wording) {
@@ -121,6 +136,11 @@ SweepCharts sweep_charts(const Matrices& matrices, const Wording& wording) {
       add_series(sweeps, input, series, wording);
     }
   }
+  int beyond = 0;
+  for (const LineChart& chart : sweeps.charts) beyond += points_beyond_range(chart);
+  if (beyond > 0)
+    sweeps.warnings.emplace_back("charts leave out " + counted(beyond, "point") +
+                                 " beyond the range");
   return sweeps;
 }
 

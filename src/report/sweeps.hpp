@@ -12,6 +12,7 @@ namespace gputopo {
 struct SweepCharts {
   std::vector<LineChart> charts;
   std::vector<std::string> notes;  ///< For the caption: what each prediction rests on.
+  Messages warnings;
 };
 
 /// Every series against message size, with collectives beside their prediction. An input with no

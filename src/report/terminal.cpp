@@ -56,8 +56,8 @@ class TerminalHeatmap {
  private:
   static std::string full_text(const HeatCell& cell) {
     if (cell.text.empty()) return "-";
-    return (cell.mark == CellMark::flagged ? "*" : "") +
-           std::string(contains(cell.text, "~") ? "~" : "") +
+    return std::string(cell.blamed.empty() ? "" : "!") +
+           (cell.mark == CellMark::flagged ? "*" : "") + (contains(cell.text, "~") ? "~" : "") +
            cell.text.substr(0, cell.text.find('\n'));
   }
 
@@ -94,6 +94,7 @@ class TerminalHeatmap {
     }
     return std::string(margin_ + 1, ' ') + header + "\n" + grid_rows([&](const HeatCell& cell) {
              if (!cell.value) return std::string(cell.mark == CellMark::failed ? "X" : ".");
+             if (!cell.blamed.empty()) return std::string("!");
              const int step = static_cast<int>(colours_.position(*cell.value) * shade_steps);
              return std::to_string(std::min(step, shade_steps - 1));
            });
@@ -103,7 +104,7 @@ class TerminalHeatmap {
     std::string text = "From:";
     for (int step = 0; step < shade_steps; ++step) {
       const double at = static_cast<double>(step) / shade_steps;
-      const double value = colours_.kind() == ScaleKind::logarithmic
+      const double value = colours_.is_logarithmic()
                                ? colours_.low() * std::pow(colours_.high() / colours_.low(), at)
                                : colours_.low() + (colours_.high() - colours_.low()) * at;
       text += fmt::format(" {}={}", painted(std::to_string(step), colours_.at_position(at)),
@@ -188,7 +189,7 @@ std::string on_colour(const std::string& text, Colour back) {
 }
 
 std::string figure_text(const Figure& figure, bool coloured) {
-  std::string text = printable(figure.title) + "\n\n";
+  std::string text = figure.title.empty() ? "" : printable(figure.title) + "\n\n";
   for (const Panel& panel : figure.panels) {
     if (const auto* heatmap = std::get_if<Heatmap>(&panel)) {
       text += TerminalHeatmap(figure, *heatmap, coloured).text();
@@ -199,6 +200,8 @@ std::string figure_text(const Figure& figure, bool coloured) {
     }
     text += '\n';
   }
+  if (const std::string key = slow_key(figure); !key.empty())
+    text += wrapped_prose("! " + key + ".");
   for (const std::string_view line : split(figure.caption, '\n')) text += wrapped_prose(line);
   return text;
 }

@@ -37,6 +37,13 @@ std::vector<int> device_indices(const Measurement& measurement, EndKind kind) {
   return sorted_unique(indices);
 }
 
+bool has_bandwidths(const ReportInput& input) {
+  const Measurement& results = input.measurement;
+  return !results.totals.empty() ||
+         std::ranges::count(results.matrices, Unit::gbps, &MeasuredMatrix::unit) > 0 ||
+         std::ranges::count(results.series, Unit::gbps, &Series::unit) > 0;
+}
+
 }  // namespace
 
 std::string cell_figure(double value) {
@@ -54,7 +61,29 @@ Wording::Wording(const std::vector<ReportInput>& inputs, const ReportOptions& op
     }
     names_.push_back({name, device_kind_of(input.measurement), "", {}});
   }
+  if (inputs.empty()) return;
+  if (!options.file_labels.empty()) name_inputs(options.file_labels);
   if (!options.labels.empty()) apply_labels();
+  if (!options.device_kinds.empty()) name_kinds(options.device_kinds);
+}
+
+void Wording::name_inputs(const std::vector<std::string>& labels) {
+  if (labels.size() != names_.size()) {
+    throw InputError(fmt::format("{} cannot name {}; give one for each file",
+                                 counted(count_of(labels), "file label"),
+                                 counted(count_of(names_), "file")));
+  }
+  for (std::size_t input = 0; input < names_.size(); ++input) names_[input].input = labels[input];
+  has_file_labels_ = true;
+}
+
+void Wording::name_kinds(const std::vector<std::string>& kinds) {
+  if (kinds.size() != 1 && kinds.size() != names_.size()) {
+    throw InputError(fmt::format("there are {} device kinds for {}; give one for all, or one each",
+                                 kinds.size(), counted(count_of(names_), "file")));
+  }
+  for (std::size_t input = 0; input < names_.size(); ++input)
+    names_[input].noun = kinds[input % kinds.size()];
 }
 
 void Wording::apply_labels() {
@@ -65,21 +94,19 @@ void Wording::apply_labels() {
     devices.push_back(device_indices(input.measurement, names(input).device_kind));
     most = std::max(most, devices.back().size());
   }
-  for (std::size_t input = 0; input < names_.size(); ++input) {
-    if (labels.size() == 1 && most > 0) {
-      names_[input].noun = labels[0];
-    } else if (labels.size() == most) {
-      for (std::size_t i = 0; i < devices[input].size(); ++i) {
+  if (labels.size() == 1 && most > 0) {
+    name_kinds(labels);
+  } else if (labels.size() == most) {
+    for (std::size_t input = 0; input < names_.size(); ++input) {
+      for (std::size_t i = 0; i < devices[input].size(); ++i)
         names_[input].devices[devices[input][i]] = labels[i];
-      }
-    } else if (labels.size() == names_.size()) {
-      names_[input].input = labels[input];
-    } else {
-      throw InputError(fmt::format(
-          "--label has {} names for {} in {}; give one for all devices, one each, or one a file",
-          labels.size(), counted(static_cast<int>(most), "device"),
-          counted(count_of(names_), "file")));
     }
+  } else if (labels.size() == names_.size() && !has_file_labels_) {
+    name_inputs(labels);
+  } else {
+    throw InputError(fmt::format("the labels are {} for {}; give one for each device",
+                                 counted(count_of(labels), "name"),
+                                 counted(static_cast<int>(most), "device")));
   }
 }
 
@@ -123,6 +150,13 @@ std::string Wording::quantity(Unit unit) const {
 
 double Wording::in_unit(double value, Unit unit) const {
   return unit == Unit::gbps && options_.gibibytes ? value / gigabytes_per_gibibyte : value;
+}
+
+std::optional<ValueRange> Wording::value_range(Unit unit) const {
+  if (options_.view == ReportView::share || options_.view == ReportView::change)
+    return std::nullopt;
+  const bool is_meant = unit == Unit::gbps || std::ranges::none_of(inputs_, has_bandwidths);
+  return is_meant ? options_.style.range : std::nullopt;
 }
 
 std::string Wording::peak_figure(const Rate& peak) const {

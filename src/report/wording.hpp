@@ -14,7 +14,7 @@ std::string cell_figure(double value);
 /// The names and units of one report. The inputs and options must outlive it.
 class Wording {
  public:
-  /// Throws InputError if the labels fit neither the devices nor the inputs.
+  /// Throws InputError if the labels do not fit the devices and the inputs.
   Wording(const std::vector<ReportInput>& inputs, const ReportOptions& options);
 
   const std::vector<ReportInput>& inputs() const { return inputs_; }
@@ -22,6 +22,7 @@ class Wording {
 
   /// Tells it from the other inputs.
   const std::string& input_name(const ReportInput& input) const;
+  bool has_file_labels() const { return has_file_labels_; }
   /// A title, after the input's name where there are several.
   std::string qualified(const ReportInput& input, const std::string& title) const;
   /// Such as `GPU`.
@@ -35,6 +36,8 @@ class Wording {
   /// Such as `Bandwidth (GB/s)`.
   std::string quantity(Unit unit) const;
   double in_unit(double value, Unit unit) const;
+  /// The user's range, if it is meant for measured values of this unit.
+  std::optional<ValueRange> value_range(Unit unit) const;
   /// `200`, or `~200` where it is assumed.
   std::string peak_figure(const Rate& peak) const;
 
@@ -46,11 +49,14 @@ class Wording {
     std::map<int, std::string> devices;
   };
   const Names& names(const ReportInput& input) const { return names_[&input - inputs_.data()]; }
+  void name_inputs(const std::vector<std::string>& labels);
+  void name_kinds(const std::vector<std::string>& kinds);
   void apply_labels();
 
   const std::vector<ReportInput>& inputs_;
   const ReportOptions& options_;
   std::vector<Names> names_;
+  bool has_file_labels_ = false;
 };
 
 }  // namespace gputopo

@@ -149,6 +149,23 @@ def test_each_kind_of_result_has_the_figures_of_report(fixtures, command):
         assert len(result.to_pandas()) == cells + sum(len(one.bytes) for one in result.series)
 
 
+def test_a_figure_takes_the_commands_style(fixtures, command, tmp_path):
+    file = fixtures / "pairs-synthetic-dgx1.csv"
+    style = {"colours": "cividis", "scale": "linear", "range": (5, 60), "size": (7, 3)}
+    names = {"file_labels": "A", "device_kinds": "GCD", "panel_titles": ["(a)"]}
+    report = gputopo.report(file, topology="dgx1-v100", diagonal="memory", **style, **names)
+    flags = "--colours cividis --scale linear --range 5:60 --size 7x3 --diagonal memory"
+    flags += " --file-label A --device-kind GCD --panel-title (a) -t dgx1-v100"
+    command("report", file, *flags.split(), "-o", tmp_path / "theirs.svg")
+    assert (
+        pickle.loads(pickle.dumps(report)).render("svg") == (tmp_path / "theirs.svg").read_bytes()
+    )
+    assert report.matrices[0].slow == {(5, 6): "link 5-6", (6, 5): "link 5-6"}
+    for wrong in {"range": 5}, {"size": "7x3"}, {"size": 0}, {"colours": "jet"}:
+        with pytest.raises(gputopo.InputError, match=next(iter(wrong))):
+            gputopo.report(file, topology="dgx1-v100", **wrong)
+
+
 def test_a_report_saves_the_commands_files(fixtures, command, tmp_path):
     file = fixtures / "pairs-synthetic-dgx1.csv"
     report = gputopo.report(file, topology="dgx1-v100", title="Rack <7>", view="share")

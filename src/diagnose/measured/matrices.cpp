@@ -9,6 +9,8 @@
 #include "base/text.hpp"
 #include "diagnose/measured/rules.hpp"
 #include "diagnose/measured/samples.hpp"
+#include "diagnose/measured/slow_cells.hpp"
+#include "model/measured_ends.hpp"
 
 namespace gputopo::diagnose {
 namespace {
@@ -174,26 +176,50 @@ void set_aside_over_peak(std::vector<Sample>& samples, Rule rule) {
   }
 }
 
-// Says whether any figure was held against a peak.
-bool judge_speeds(std::vector<Sample>& samples, const Topology* topology, Findings& findings) {
+struct SpeedVerdict {
+  bool used_peaks = false;  ///< Whether any figure was held against a peak.
+  SlowCells slow;
+};
+
+SpeedVerdict judge_speeds(const Measurement& measurement, std::vector<Sample>& samples,
+                          const Topology* topology, Findings& findings) {
+  set_aside_busy(measurement, samples, findings.rule("measured-busy"));
+  set_aside_over_peak(samples, findings.rule("measured-over-peak"));
   std::map<const MeasuredMatrix*, SampleGroup> by_matrix;
   for (Sample& sample : samples) {
     if (sample.speed > 0) by_matrix[sample.matrix].push_back(&sample);
   }
-  bool used_peaks = false;
+  SpeedVerdict verdict;
   const Rule throughout = findings.rule("measured-slow-throughout");
   for (const auto& [matrix, group] : by_matrix) {
-    if (topology) used_peaks |= judge_by_route(group, *topology);
+    if (topology) verdict.used_peaks |= judge_by_route(group, *topology);
     judge_outliers(group);
     if (throughout.is_silent()) check_slow_throughout(group, throughout);
   }
   for (const Culprit& culprit : find_culprits(samples, topology)) {
     report_slow(culprit, findings.rule("measured-speed"));
+    for (const Sample* sample : culprit.samples) verdict.slow[sample->cell] = culprit.part.name;
   }
-  return used_peaks;
+  for (const Sample* copy : check_peer_against_staged(samples, findings.rule("measured-peer-slow")))
+    verdict.slow.try_emplace(copy->cell, "peer access");
+  return verdict;
 }
 
 }  // namespace
+
+SlowCells slow_cells(const Measurement& measurement, const Topology* topology) {
+  const bool by_host = !separate_hosts(measurement).empty();
+  std::map<std::string, std::vector<Sample>> samples_of_host;
+  for (const MeasuredMatrix& matrix : measurement.matrices) {
+    add_samples(matrix, topology, samples_of_host[by_host ? matrix.rows[0].host : ""]);
+  }
+  SlowCells slow;
+  for (auto& [host, samples] : samples_of_host) {
+    Findings unread;
+    slow.merge(judge_speeds(measurement, samples, topology, unread).slow);
+  }
+  return slow;
+}
 
 void check_matrices(const Measurement& measurement, const Topology* topology, Findings& findings) {
   std::size_t cells = 0;
@@ -205,10 +231,7 @@ void check_matrices(const Measurement& measurement, const Topology* topology, Fi
     add_samples(matrix, topology, samples);
   }
   for (const Fault& fault : faults) add_faults(fault, samples, topology, findings);
-  set_aside_busy(measurement, samples, findings.rule("measured-busy"));
-  set_aside_over_peak(samples, findings.rule("measured-over-peak"));
-  const bool used_peaks = judge_speeds(samples, topology, findings);
-  check_peer_against_staged(samples, findings.rule("measured-peer-slow"));
+  const bool used_peaks = judge_speeds(measurement, samples, topology, findings).used_peaks;
 
   const auto passed = std::ranges::count(samples, Status::pass, &Sample::status);
   const auto is_alarm = [](const Finding& finding) { return finding.status >= Status::warn; };

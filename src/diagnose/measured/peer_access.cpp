@@ -34,9 +34,10 @@ std::map<CopyKey, double> slowest_staged(const std::vector<Sample>& samples) {
 
 }  // namespace
 
-void check_peer_against_staged(const std::vector<Sample>& samples, Rule rule) {
+std::vector<const Sample*> check_peer_against_staged(const std::vector<Sample>& samples,
+                                                     Rule rule) {
   const auto staged = slowest_staged(samples);
-  if (staged.empty()) return;
+  if (staged.empty()) return {};
   int compared = 0;
   std::vector<std::pair<const Sample*, double>> slow;
   for (const Sample& sample : samples) {
@@ -46,7 +47,7 @@ void check_peer_against_staged(const std::vector<Sample>& samples, Rule rule) {
     ++compared;
     if (sample.speed <= failing_share * other->second) slow.emplace_back(&sample, other->second);
   }
-  if (slow.empty()) return;
+  if (slow.empty()) return {};
   // Healthy CPUs can be this slow between sockets. With no topology, some pairs may be such.
   const auto certain = std::ranges::find_if(slow, [&](const auto& each) {
     const auto& path = each.first->path;
@@ -54,7 +55,9 @@ void check_peer_against_staged(const std::vector<Sample>& samples, Rule rule) {
   });
   const auto [witness, without] = certain == slow.end() ? slow.front() : *certain;
   Blame blamed;
+  std::vector<const Sample*> copies;
   for (const auto& each : slow) {
+    copies.push_back(each.first);
     append(blamed.gpus, each.first->from->gpus);
     append(blamed.gpus, each.first->to->gpus);
     each.first->add_pair_to(blamed);
@@ -68,6 +71,7 @@ void check_peer_against_staged(const std::vector<Sample>& samples, Rule rule) {
           witness->to->name, in_quotes(witness->matrix->name), figure(without)),
       "check ACS on the PCIe bridges and the IOMMU's mode, which can send peer copies through the "
       "CPU");
+  return copies;
 }
 
 }  // namespace gputopo::diagnose

@@ -82,7 +82,8 @@ void judge_outliers(const SampleGroup& samples);
 void check_slow_throughout(const SampleGroup& samples, Rule rule);
 
 /// Finds pairs whose copies with peer access are far slower than those staged through the host.
-void check_peer_against_staged(const std::vector<Sample>& samples, Rule rule);
+/// Gives those copies.
+std::vector<const Sample*> check_peer_against_staged(const std::vector<Sample>& samples, Rule rule);
 
 struct Culprit {
   Suspect part;

@@ -54,6 +54,8 @@ struct Plot {
 bool can_plot(const LineChart& chart, const ChartPoint& point) {
   constexpr double most_bytes = 0x1p63;
   constexpr double most_value = 1e300;
+  if (chart.range && (point.value < chart.range->low || point.value > chart.range->high))
+    return false;
   return point.bytes >= 1 && point.bytes <= most_bytes && point.value < most_value &&
          (chart.logarithmic ? point.value > 1 / most_value : point.value >= 0);
 }
@@ -74,12 +76,11 @@ Plot fit_plot(const LineChart& chart, const Sizes& sizes) {
   const double margin = std::max(std::pow(largest / smallest, 0.03), 1.05);
   plot.sizes = {smallest / margin, largest * margin, true, size_ticks(smallest, largest)};
   const auto [least, most] = std::ranges::minmax(values);
-  if (chart.logarithmic) {
-    plot.values = {least / 1.3, most * 1.3, true, logarithmic_ticks(least / 1.3, most * 1.3)};
-  } else {
-    const double top = most > 1e-12 ? 1.07 * most : 1;
-    plot.values = {0, top, false, linear_ticks(0, top)};
-  }
+  const auto [low, high] =
+      chart.range.value_or(chart.logarithmic ? ValueRange{least / 1.3, most * 1.3}
+                                             : ValueRange{0, most > 1e-12 ? 1.07 * most : 1});
+  const auto ticks = chart.logarithmic ? logarithmic_ticks : linear_ticks;
+  plot.values = {low, high, chart.logarithmic, ticks(low, high)};
   return plot;
 }
 

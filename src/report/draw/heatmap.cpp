@@ -16,9 +16,23 @@ constexpr double value_size_per_side = 0.305;
 
 constexpr Colour missing_stroke{176, 176, 176};
 constexpr Colour failed_stroke{200, 20, 30};
+constexpr Colour slow_stroke{240, 90, 0};
 
 bool has_colour(const HeatCell& cell) {
   return cell.mark != CellMark::failed && cell.value && std::isfinite(*cell.value);
+}
+
+Path outline(const Box& box, double inset, Colour colour, double width) {
+  const double left = box.corner.x + inset, right = box.corner.x + box.width - inset;
+  const double top = box.corner.y + inset, bottom = box.corner.y + box.height - inset;
+  return {{{left, top}, {right, top}, {right, bottom}, {left, bottom}, {left, top}}, colour, width};
+}
+
+// Its white lining shows it on any colour, and in a print without colour.
+void add_slow_frame(Scene& scene, const Box& box) {
+  const double width = std::min(0.1 * box.width + 0.2, 2.6);
+  scene.add(outline(box, 0.55 * width, paper, 1.1 * width));
+  scene.add(outline(box, 0.25 * width, slow_stroke, width));
 }
 
 void add_cell(Scene& scene, const HeatCell& cell, const ColourMap& colours, Point corner,
@@ -30,13 +44,14 @@ void add_cell(Scene& scene, const HeatCell& cell, const ColourMap& colours, Poin
   if (has_colour(cell)) box.fill = colours.colour(*cell.value);
   scene.add(box);
   if (!has_colour(cell)) add_strokes(scene, box, failed, annotated);
+  if (!cell.blamed.empty()) add_slow_frame(scene, box);
   if (cell.mark == CellMark::flagged) {
     const double right = corner.x + box.width;
     const double notch = 0.24 * side;
     scene.add(Path{{{right - notch, corner.y}, {right, corner.y}, {right, corner.y + notch}},
                    text_colour_on(box.fill)});
   }
-  if (annotated) add_cell_text(scene, box, cell.text, failed);
+  if (annotated) add_cell_text(scene, box, cell.text, failed || !cell.blamed.empty());
 }
 
 struct AxisLabels {
@@ -87,9 +102,9 @@ void add_column_axis(Scene& scene, const Heatmap& heatmap, double side, const Si
 }
 
 std::string bar_tick_text(double value, ScaleKind kind, std::string_view label) {
-  std::string text = tick_text(std::abs(value));
-  if (kind == ScaleKind::change && value != 0) text.insert(0, value > 0 ? "+" : "−");
-  if (kind != ScaleKind::logarithmic && !contains(label, "%")) text += "%";
+  std::string text = (value < 0 ? "−" : "") + tick_text(std::abs(value));
+  if (kind == ScaleKind::change && value > 0) text.insert(0, "+");
+  if (kind != ScaleKind::value && !contains(label, "%")) text += "%";
   return text;
 }
 
@@ -122,12 +137,7 @@ void add_strokes(Scene& scene, const Box& box, bool failed, bool has_text) {
   if (!failed) return;
   // Among thousands of bright cells, a pale one with a thin cross would be lost.
   const double frame = std::min(0.16 * box.width, 2.2);
-  const double reach = half - frame / 2;
-  Path square{{}, ink, frame};
-  for (const Point way : {Point{-1, -1}, Point{1, -1}, Point{1, 1}, Point{-1, 1}, Point{-1, -1}}) {
-    square.points.push_back({centre.x + way.x * reach, centre.y + way.y * reach});
-  }
-  scene.add(std::move(square));
+  scene.add(outline(box, frame / 2, ink, frame));
 }
 
 void add_cell_text(Scene& scene, const Box& box, std::string_view text, bool framed) {
@@ -182,7 +192,7 @@ Scene colour_bar_scene(const ColourMap& colours, const std::string& label, doubl
                   colours.at_position(1 - static_cast<double>(step) / (steps - 1))});
   }
   scene.add(Path{{{0, 0}, {width, 0}, {width, height}, {0, height}, {0, 0}}, soft_ink, 0.4});
-  const auto ticks = colours.kind() == ScaleKind::logarithmic ? logarithmic_ticks : linear_ticks;
+  const auto ticks = colours.is_logarithmic() ? logarithmic_ticks : linear_ticks;
   const double size = 0.9 * sizes.text;
   double last_y = 2 * height;
   for (const double tick : ticks(colours.low(), colours.high())) {
@@ -202,7 +212,7 @@ Scene colour_bar_scene(const ColourMap& colours, const std::string& label, doubl
   return scene;
 }
 
-Scene cell_key_scene(const Figure& figure, const Sizes& sizes) {
+Scene cell_key_scene(const Figure& figure, double width, const Sizes& sizes) {
   bool any_missing = false;
   bool any_failed = false;
   for (const Panel& panel : figure.panels) {
@@ -217,18 +227,23 @@ Scene cell_key_scene(const Figure& figure, const Sizes& sizes) {
   Scene scene;
   const double side = 1.3 * sizes.text;
   const double size = 0.85 * sizes.text;
+  const auto add_entry = [&](Colour fill, const std::string& text) {
+    const double left = scene.shapes.empty() ? 0 : scene.bounds.right + side;
+    const Box box{{left, 0}, side, side, fill};
+    scene.add_line(
+        Text{
+            {left + 1.4 * side, baseline_for(side / 2, size)}, text, size, Anchor::start, soft_ink},
+        width - left - 1.5 * side);
+    return box;
+  };
   for (const bool failed : {false, true}) {
     if (!(failed ? any_failed : any_missing)) continue;
-    const double left = scene.shapes.empty() ? 0 : scene.bounds.right + side;
-    const Box box{{left, 0}, side, side, failed ? failed_fill : missing_fill};
+    const Box box = add_entry(failed ? failed_fill : missing_fill, failed ? "Failed" : "No value");
     scene.add(box);
     add_strokes(scene, box, failed, false);
-    scene.add(Text{{left + 1.4 * side, baseline_for(side / 2, size)},
-                   failed ? "Failed" : "No value",
-                   size,
-                   Anchor::start,
-                   soft_ink});
   }
+  if (const std::string key = slow_key(figure); !key.empty())
+    add_slow_frame(scene, add_entry(paper, key));
   return scene;
 }
 

@@ -14,6 +14,10 @@ constexpr double block_gap = 3;
 constexpr double narrowest_page = 36;
 constexpr double widest_row = 135;
 constexpr double widest_paragraph = 110;
+constexpr double colour_bar_room = 6;
+
+/// A figure of a set width takes more rows before its text falls under this many points.
+constexpr double least_text = 6;
 
 std::vector<const Heatmap*> heatmaps_of(const Figure& figure) {
   std::vector<const Heatmap*> heatmaps;
@@ -57,7 +61,8 @@ void add_below(Scene& page, Scene next, double left, double gap) {
 }
 
 /// The heatmaps of one scale, in rows of even length that each end in the colour bar.
-std::vector<Scene> rows_of_scale(const Figure& figure, std::size_t scale, const Sizes& sizes) {
+std::vector<Scene> rows_of_scale(const Figure& figure, std::size_t scale, const Sizes& sizes,
+                                 std::optional<double> room) {
   const ColourMap colours(figure, scale);
   std::vector<const Heatmap*> heatmaps = heatmaps_of(figure);
   std::erase_if(heatmaps, [&](const Heatmap* heatmap) { return heatmap->scale != scale; });
@@ -68,7 +73,10 @@ std::vector<Scene> rows_of_scale(const Figure& figure, std::size_t scale, const 
     panels.push_back(heatmap_scene(*heatmap, colours, sizes));
     widest = std::max(widest, panels.back().bounds.width() + panel_gap * sizes.text);
   }
-  const auto fitting = std::max<std::size_t>(2, std::lround(widest_row * sizes.text / widest));
+  const std::size_t fitting =
+      room
+          ? static_cast<std::size_t>(std::max(1.0, (*room - colour_bar_room * sizes.text) / widest))
+          : std::max<std::size_t>(2, std::lround(widest_row * sizes.text / widest));
   const std::size_t row_count = (panels.size() + fitting - 1) / fitting;
   const std::size_t across = (panels.size() + row_count - 1) / row_count;
   std::vector<Scene> rows;
@@ -87,11 +95,12 @@ std::vector<Scene> rows_of_scale(const Figure& figure, std::size_t scale, const 
 
 /// Rows and charts, flowed onto a page that is as wide as the widest. Where each scale has a
 /// single heatmap, the page takes two abreast, so that values stand beside their shares.
-Scene panels_scene(const Figure& figure, const Sizes& sizes) {
+/// With `room`, it takes as many abreast as fit that width.
+Scene panels_scene(const Figure& figure, const Sizes& sizes, std::optional<double> room) {
   const double gap = block_gap * sizes.text;
   std::vector<Scene> blocks;
   for (std::size_t scale = 0; scale < figure.scales.size(); ++scale) {
-    for (Scene& row : rows_of_scale(figure, scale, sizes)) blocks.push_back(std::move(row));
+    for (Scene& row : rows_of_scale(figure, scale, sizes, room)) blocks.push_back(std::move(row));
   }
   for (const Panel& panel : figure.panels) {
     if (const auto* chart = std::get_if<LineChart>(&panel)) {
@@ -103,6 +112,7 @@ Scene panels_scene(const Figure& figure, const Sizes& sizes) {
   double width = 0;
   for (const Scene& block : blocks) width = std::max(width, block.bounds.width());
   if (blocks.size() == figure.panels.size()) width = 2 * width + gap;
+  width = room.value_or(width);
 
   Scene page;
   Scene row;
@@ -124,11 +134,9 @@ std::string caption_of(const Figure& figure, const Sizes& sizes) {
   return figure.caption + "\nThe cells are too small for their values, which SVG and PDF show.";
 }
 
-}  // namespace
-
-Scene lay_out(const Figure& figure, std::size_t most_full_size_cells) {
-  const Sizes sizes = sizes_for(figure, most_full_size_cells);
-  Scene panels = panels_scene(figure, sizes);
+/// All that is on the page, with its margins.
+Scene content_scene(const Figure& figure, const Sizes& sizes, std::optional<double> room) {
+  Scene panels = panels_scene(figure, sizes, room);
   const double width = std::max(panels.bounds.width(), narrowest_page * sizes.text);
   const double panels_left = (width - panels.bounds.width()) / 2;
 
@@ -136,7 +144,7 @@ Scene lay_out(const Figure& figure, std::size_t most_full_size_cells) {
   content.add_paragraphs(Text{{width / 2, 0}, figure.title, 1.45 * sizes.text, Anchor::middle},
                          width);
   add_below(content, std::move(panels), panels_left, 1.3 * sizes.text);
-  add_below(content, cell_key_scene(figure, sizes), 0, sizes.text);
+  add_below(content, cell_key_scene(figure, width, sizes), 0, sizes.text);
   Scene caption;
   caption.add_paragraphs(
       Text{{}, caption_of(figure, sizes), 0.85 * sizes.text, Anchor::start, soft_ink},
@@ -144,11 +152,53 @@ Scene lay_out(const Figure& figure, std::size_t most_full_size_cells) {
   add_below(content, std::move(caption), 0, sizes.text);
 
   const double margin = page_margin * sizes.text;
-  const double height = content.bounds.bottom;
+  const Bounds whole{0, 0, std::ceil(width + 2 * margin),
+                     std::ceil(content.bounds.bottom + 2 * margin)};
+  Scene framed;
+  framed.add(std::move(content), {margin, margin});
+  framed.bounds = whole;
+  return framed;
+}
+
+/// In the middle of a white page.
+Scene on_paper(Scene content, double width, double height) {
+  const Point offset{(width - content.bounds.right) / 2, (height - content.bounds.bottom) / 2};
   Scene page;
-  page.add(Box{{}, std::ceil(width + 2 * margin), std::ceil(height + 2 * margin), paper});
-  page.add(std::move(content), {margin, margin});
+  page.add(Box{{}, width, height, paper});
+  page.add(std::move(content), offset);
+  page.bounds = {0, 0, width, height};
   return page;
+}
+
+/// Of rows from one panel wide to many, those that can be drawn largest on such a page.
+Scene best_fit(const Figure& figure, const Sizes& sizes, double width, double height) {
+  Scene best;
+  double best_factor = 0;
+  for (const double room : {40, 80, 120, 160, 240}) {
+    Scene content = content_scene(figure, sizes, room * sizes.text);
+    const double factor = std::min(width / content.bounds.right, height / content.bounds.bottom);
+    if (factor <= best_factor) continue;
+    best = std::move(content);
+    best_factor = factor;
+  }
+  best.scale(best_factor);
+  return best;
+}
+
+}  // namespace
+
+Scene lay_out(const Figure& figure, std::size_t most_full_size_cells) {
+  const Sizes sizes = sizes_for(figure, most_full_size_cells);
+  const double width = figure.size.value_or(FigureSize{}).width * points_per_inch;
+  if (figure.size && figure.size->height) {
+    const double height = *figure.size->height * points_per_inch;
+    return on_paper(best_fit(figure, sizes, width, height), width, height);
+  }
+  Scene content = content_scene(
+      figure, sizes, figure.size ? std::optional(width * sizes.text / least_text) : std::nullopt);
+  if (figure.size) content.scale(width / content.bounds.right);
+  const Bounds whole = content.bounds;
+  return on_paper(std::move(content), figure.size ? width : whole.right, std::ceil(whole.bottom));
 }
 
 }  // namespace gputopo::draw

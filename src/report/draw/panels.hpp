@@ -24,8 +24,8 @@ void add_cell_text(Scene& scene, const Box& box, std::string_view text, bool fra
 Scene heatmap_scene(const Heatmap& heatmap, const ColourMap& colours, const Sizes& sizes);
 Scene colour_bar_scene(const ColourMap& colours, const std::string& label, double height,
                        const Sizes& sizes);
-/// Explains the missing and failed cells, if the figure has any.
-Scene cell_key_scene(const Figure& figure, const Sizes& sizes);
+/// Explains the missing, failed and slow cells, if the figure has any.
+Scene cell_key_scene(const Figure& figure, double width, const Sizes& sizes);
 Scene chart_scene(const LineChart& chart, const Sizes& sizes);
 
 Scene host_map_scene(const HostMap& map, const Sizes& sizes);

@@ -72,8 +72,12 @@ std::string figure_png(const Figure& figure) {
   if (scene.bounds.right / draw::pixel > widest_cairo_image) {
     throw InputError("the figure is too wide for a PNG at 300 dpi; write it as SVG or PDF");
   }
-  const auto width = static_cast<int>(scene.bounds.right / draw::pixel);
-  const auto height = static_cast<int>(scene.bounds.bottom / draw::pixel);
+  // Only whole pixels are painted over, and rounding must not lose one of a size that was asked.
+  const auto pixels_in = [](double length) {
+    return static_cast<int>(length / draw::pixel + 1e-6);
+  };
+  const int width = pixels_in(scene.bounds.right);
+  const int height = pixels_in(scene.bounds.bottom);
   const draw::Surface band(cairo_image_surface_create(CAIRO_FORMAT_RGB24, width, band_rows));
   PngWriter writer;
   writer.start(width, height);

@@ -78,6 +78,20 @@ void Scene::add(Scene other, Point offset) {
                   other.bounds.right + offset.x, other.bounds.bottom + offset.y});
 }
 
+void Scene::scale(double factor) {
+  const auto stretch = [&](auto&... lengths) { ((lengths *= factor), ...); };
+  for (Shape& shape : shapes) {
+    if (auto* box = std::get_if<Box>(&shape))
+      stretch(box->corner.x, box->corner.y, box->width, box->height);
+    if (auto* text = std::get_if<Text>(&shape)) stretch(text->at.x, text->at.y, text->size);
+    if (auto* path = std::get_if<Path>(&shape)) {
+      stretch(path->width);
+      for (Point& point : path->points) stretch(point.x, point.y);
+    }
+  }
+  stretch(bounds.left, bounds.top, bounds.right, bounds.bottom);
+}
+
 void Scene::add_line(Text text, double width) {
   const double fitting = 0.99 * width / std::max(text_width(text.text, 1), 1.0);
   text.size = std::clamp(fitting, 0.75 * text.size, text.size);

@@ -14,7 +14,8 @@
 namespace gputopo::draw {
 
 constexpr int png_dots_per_inch = 300;
-constexpr double pixel = 72.0 / png_dots_per_inch;
+constexpr double points_per_inch = 72;
+constexpr double pixel = points_per_inch / png_dots_per_inch;
 
 constexpr Colour paper{255, 255, 255};
 constexpr Colour ink{26, 26, 26};
@@ -79,6 +80,8 @@ struct Scene {
 
   void add(Shape shape);
   void add(Scene other, Point offset);
+  /// Enlarges all about the origin.
+  void scale(double factor);
   /// Keeps to one line of `width`: it shrinks by up to a quarter, and then loses its middle.
   void add_line(Text text, double width);
   /// Wraps `text` to `width`, with the top of the first line at `text.at`.

@@ -11,6 +11,7 @@
 #include "report/choice.hpp"
 #include "report/hosts/host_report.hpp"
 #include "report/hosts/host_runs.hpp"
+#include "report/style.hpp"
 
 namespace gputopo {
 namespace {
@@ -133,6 +134,9 @@ Figure host_figure(const HostVerdict& verdict, const Wording& wording, const Hos
   Figure figure{options.title.empty() ? hosts_title(verdict, panel.map) : options.title,
                 options.caption.empty() ? hosts_caption(verdict, panel.map) : options.caption};
   figure.panels.emplace_back(std::move(panel));
+  FigureStyle style = options.style;
+  style.bare = style.bare && !room.tooltips;  // a page keeps its heading
+  apply_style(figure, style);
   return figure;
 }
 

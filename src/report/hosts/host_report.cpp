@@ -56,7 +56,11 @@ Messages host_warnings(const std::vector<ReportInput>& given, const ReportOption
     warnings.push_back(say("left out {} with no run on named hosts: {}",
                            counted(count_of(idle), "file"), printable(some_names(idle))));
   }
-  if (!options.labels.empty()) warnings.emplace_back("hosts keep their names, so no label is used");
+  if (!options.labels.empty() || !options.file_labels.empty() || !options.device_kinds.empty())
+    warnings.emplace_back("hosts keep their names, so no label is used");
+  if (options.style.colours || options.style.range || options.style.scale)
+    warnings.emplace_back(
+        "a map of hosts is coloured by verdict, so it takes no colours, range or scale");
   return warnings;
 }
 
@@ -91,6 +95,7 @@ std::string hosts_page(const HostVerdict& verdict, const std::vector<ReportInput
   HostRoom room = room_in_a_picture;
   room.tooltips = true;
   Figure figure = host_figure(verdict, wording, room);
+  figure.size.reset();
   const std::string title = std::exchange(figure.title, "");
   return html_page(
       title,

@@ -7,79 +7,10 @@ import shutil
 import struct
 import subprocess
 import xml.etree.ElementTree as ET
-import zlib
 
 import pytest
 from made_results import matrix, results
-
-SVG = "{http://www.w3.org/2000/svg}"
-PIXELS_PER_POINT = 300 / 72
-
-
-def box_of(element):
-    return [float(element.get(name)) for name in ("x", "y", "width", "height")]
-
-
-def channels(colour):
-    return tuple(bytes.fromhex(colour[1:]))
-
-
-def luminance(colour):
-    levels = [channel / 255 for channel in channels(colour)]
-    linear = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in levels]
-    return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
-
-
-class Svg:
-    def __init__(self, path):
-        self.root = ET.parse(path).getroot()
-        self.width, self.height = map(float, self.root.get("viewBox").split()[2:])
-        self.texts = self.all("text")
-        self.words = " ".join(text.text for text in self.texts)
-        self.cells = [box for box in self.all("rect")[1:] if box.get("width") == box.get("height")]
-
-    def all(self, tag):
-        return list(self.root.iter(SVG + tag))
-
-    def texts_in(self, cell):
-        x, y, width, height = box_of(cell)
-        return [
-            text
-            for text in self.texts
-            if x < float(text.get("x")) < x + width and y < float(text.get("y")) < y + height
-        ]
-
-    def fills_of(self, value):
-        return [
-            cell.get("fill")
-            for cell in self.cells
-            if value in [text.text for text in self.texts_in(cell)]
-        ]
-
-
-class Png:
-    def __init__(self, path):
-        data = path.read_bytes()
-        assert data.startswith(b"\x89PNG\r\n\x1a\n")
-        self.chunks = {}
-        at = 8
-        while at < len(data):
-            length, name = struct.unpack_from(">I4s", data, at)
-            self.chunks[name] = self.chunks.get(name, b"") + data[at + 8 : at + 8 + length]
-            at += length + 12
-        self.width, self.height = struct.unpack_from(">II", self.chunks[b"IHDR"])
-        self.stride = 1 + 3 * self.width
-        self.rows = zlib.decompress(self.chunks[b"IDAT"])
-        assert len(self.rows) == self.stride * self.height
-        # Each row is stored as its difference from the one above, so a pixel is a column's sum.
-        assert set(self.rows[self.stride :: self.stride]) == {2}
-
-    def pixel(self, x, y):
-        end = (y + 1) * self.stride
-        return tuple(sum(self.rows[1 + 3 * x + c : end : self.stride]) % 256 for c in range(3))
-
-    def at(self, x, y):
-        return self.pixel(int(x * PIXELS_PER_POINT), int(y * PIXELS_PER_POINT))
+from pictures import PIXELS_PER_POINT, Png, Svg, box_of, channels, luminance
 
 
 @pytest.fixture
@@ -204,6 +135,7 @@ def test_the_readme_shows_the_figures_of_its_fixture(draw, fixtures):
     )
     assert len(shown_cells) == 128 and shown_cells == drawn_cells
     assert "Synthetic data, not a real run." in shown.words
+    assert shown.framed() == drawn.framed() != []
 
 
 def test_the_png_is_the_same_picture_at_300_dpi(draw, pairs):
@@ -215,7 +147,7 @@ def test_the_png_is_the_same_picture_at_300_dpi(draw, pairs):
     assert len(figure.cells) == 128
     for cell in figure.cells:
         x, y, _, side = box_of(cell)
-        assert image.at(x + 1, y + side - 1) == channels(cell.get("fill"))
+        assert image.at(x + side / 2, y + side - 3.7) == channels(cell.get("fill"))
 
 
 def test_a_png_has_its_text_on_a_node_without_fonts(draw, pairs, tmp_path):

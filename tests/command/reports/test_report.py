@@ -56,7 +56,7 @@ def test_json_has_shares_outcomes_and_spreads(gputopo, node):
 def test_terminal_shows_values_and_shares_with_the_source_as_row(gputopo, node):
     done = gputopo("report", node, "-t", "mi250")
     absolute, share = grids(done.stdout)
-    assert (absolute[0][1], absolute[1][0], share[0][1]) == ("64.6", "21.0", "32%")
+    assert (absolute[0][1], absolute[1][0], share[0][1]) == ("64.6", "!21.0", "32%")
     assert (absolute[2][3], share[2][3], absolute[4][5]) == ("-", "-", "hung")
     caption = " ".join(done.stdout.split())
     for words in ("ROCm 6.1", "(kernel)", "count once", "half of the memory bandwidth"):
@@ -69,7 +69,6 @@ def test_no_topology_means_absolute_values_only(gputopo, node, view):
     done = gputopo("report", node, *view)
     assert len(grids(done.stdout)) == 1
     assert "%" not in done.stdout
-    assert "No topology" in " ".join(done.stdout.split())
     assert "no topology" in done.stderr
 
 
@@ -220,10 +219,10 @@ def test_ranks_that_do_not_fit_the_machine_get_no_prediction(gputopo, tmp_path):
 def test_72_gpus_fit_80_columns_and_the_slow_pair_is_named(gputopo, tmp_path):
     rack = results(tmp_path / "r.json", matrix(72, lambda *pair: 90 if pair == (9, 70) else 700))
     text = gputopo("report", rack).stdout
-    rows = [line for line in text.splitlines() if re.fullmatch(r" ?\d+ \d{72}", line)]
+    rows = [line for line in text.splitlines() if re.fullmatch(r" ?\d+ [\d!]{72}", line)]
     assert len(rows) == 72
-    assert rows[9][3 + 70] < rows[9][3 + 69]
-    assert "Lowest: 90.0 (9 to 70)" in text
+    assert rows[9][3 + 69 :] == "9!9"
+    assert "Lowest: !90.0 (9 to 70)" in text
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,9 @@ def test_a_terminal_gives_the_host_copies_of_many_gpus_in_a_few_lines(gputopo, f
     to_host = matrix(name="to host", column_kind="numa", columns=nodes, cells=cells)
     path = results(tmp_path / "r.json", *(matrix(bytes=MIB << n) for n in range(12)), to_host)
     [row] = [line for line in gputopo("report", path).stdout.splitlines() if "NUMA 1" in line]
-    assert [float(word) for word in row.split()[-8:]] == [10 * gpu + 2 for gpu in range(8)]
+    assert [float(word.lstrip("!")) for word in row.split()[-8:]] == [
+        10 * gpu + 2 for gpu in range(8)
+    ]
 
 
 def test_rules_that_lack_the_same_evidence_share_a_line(gputopo, h200):
