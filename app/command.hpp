@@ -66,9 +66,15 @@ struct Command {
   Operands operands = Operands::none;
 };
 
+/// The commands that serve one job, which `--help` lists together.
+struct CommandGroup {
+  std::string job;
+  std::vector<Command> commands;
+};
+
 /// Parses the words after the program's name and runs the command that they name.
 /// It reports errors on stderr, and gives the exit status. It adds `help` and `completion`.
 int run_command_line(const std::string& program, const std::string& summary,
-                     std::vector<Command> commands, std::vector<std::string> words);
+                     std::vector<CommandGroup> groups, std::vector<std::string> words);
 
 }  // namespace gputopo::app

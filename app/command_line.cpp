@@ -13,7 +13,6 @@
 #include "gputopo/error.hpp"
 #include "gputopo/version.hpp"
 #include "manual.hpp"
-#include "render/table.hpp"
 
 namespace gputopo::app {
 namespace {
@@ -38,13 +37,25 @@ Words take_program(const Command& command, Words& words) {
 }
 
 std::string overview(const std::string& program, const std::string& summary,
-                     const std::vector<Command>& commands) {
-  std::vector<TableRow> rows;
-  for (const Command& command : commands) rows.push_back({"", command.name, command.summary});
+                     const std::vector<CommandGroup>& groups) {
+  std::string listing;
+  for (const CommandGroup& group : groups) {
+    listing += group.job + ":\n";
+    for (const Command& command : group.commands)
+      listing += fmt::format("  {:<10}  {}\n", command.name, command.summary);
+    listing += "\n";
+  }
   return fmt::format(
-      "{1}\n\nUsage: {0} COMMAND [OPTIONS]\n\n{2}\n'{0} COMMAND --help' lists a "
+      "{1}\n\nUsage: {0} COMMAND [OPTIONS]\n\n{2}'{0} COMMAND --help' lists a "
       "command's options, and '{0} --version' gives the version.\n",
-      program, summary, format_table(rows));
+      program, summary, listing);
+}
+
+Command completion_command(const std::string& program) {
+  return {.name = "completion",
+          .summary = "Print the script that completes these commands in bash or zsh",
+          .example = "source <(" + program + " completion bash)",
+          .operands = Operands::shell};
 }
 
 // Flags may stand before the command's name.
@@ -146,12 +157,11 @@ std::optional<Arguments> parse(const std::string& program, const Command& comman
 }  // namespace
 
 int run_command_line(const std::string& program, const std::string& summary,
-                     std::vector<Command> commands, std::vector<std::string> words) {
+                     std::vector<CommandGroup> groups, std::vector<std::string> words) {
   try {
-    commands.push_back({.name = "completion",
-                        .summary = "Print the script that completes these commands in bash or zsh",
-                        .example = "source <(" + program + " completion bash)",
-                        .operands = Operands::shell});
+    groups.push_back({"Set up your shell", {completion_command(program)}});
+    std::vector<Command> commands;
+    for (const CommandGroup& group : groups) append(commands, group.commands);
     if (words == Words{"help", "--man"}) {
       print(man_page(program, summary, commands));
       return 0;
@@ -162,7 +172,7 @@ int run_command_line(const std::string& program, const std::string& summary,
     }
     if (words.size() == 1 && has(asking, words[0])) {
       print(words[0] == "--version" ? fmt::format("{} {}\n", program, version())
-                                    : overview(program, summary, commands));
+                                    : overview(program, summary, groups));
       return 0;
     }
     const Command& command = take_command(program, commands, words);

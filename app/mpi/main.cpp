@@ -15,9 +15,8 @@ int run_words(const Words& words) {
   return run_command_line("gputopo-mpi",
                           "gputopo-mpi looks at a whole job. Start it as you would your program.",
                           {
-                              placement_command(),
-                              check_job_command(),
-                              measure_ranks_command(),
+                              {"Check a job", {placement_command(), check_job_command()}},
+                              {"Measure its links", {measure_ranks_command()}},
                           },
                           words);
 }

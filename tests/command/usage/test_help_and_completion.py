@@ -23,6 +23,11 @@ def helps(gputopo):
     return {name: gputopo(name, "--help").stdout for name in names}
 
 
+def test_help_groups_the_commands_by_job(gputopo):
+    group = re.search(r"^Place a job:\n((?:  .*\n)+)", gputopo("--help").stdout, re.M)[1]
+    assert [line.split()[0] for line in group.splitlines()] == ["select", "run", "bind", "nodes"]
+
+
 @pytest.fixture(scope="module")
 def environment(gputopo):
     kept = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
