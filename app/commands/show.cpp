@@ -35,7 +35,7 @@ int show(const Arguments& arguments) {
     print_json(network ? json.add("network", to_json(*network)) : json);
     return 0;
   }
-  if (shown) print(to_text(*shown, as_flag) + (network ? "\n" : ""));
+  if (shown) print(to_text(*shown, as_flag, arguments.has("--all")) + (network ? "\n" : ""));
   if (network) print(to_text(*network, as_flag));
   return 0;
 }
@@ -44,7 +44,10 @@ int show(const Arguments& arguments) {
 
 Command show_command() {
   return {"show", "Show the device tree, each pair's path and the GPUs' ids, or a network's tiers",
-          "gputopo show -t dgx1-v100", with_source_flags(with_network_flags({})), show};
+          "gputopo show -t dgx1-v100",
+          with_source_flags(with_network_flags(
+              {{"--all", "", "Print the matrix of pairs even if they are all alike"}})),
+          show};
 }
 
 }  // namespace gputopo::app

@@ -129,11 +129,15 @@ class Topology:
             return _values.pair_frame(getattr(self, table), self.indices, self.indices)
         raise InputError(f"table is {table!r}; give gpus, nics, peak, peak_origin, links or path")
 
+    def describe(self, *, all: bool = False) -> str:
+        """The wiring as `gputopo show` prints it. `all` keeps a matrix whose pairs are alike."""
+        return _core.show_text(self._handle, bool(all))
+
     def _exported(self, format: str) -> str:
         return _core.export(_one_node(self), format, None)[0]
 
     def __str__(self) -> str:
-        return _core.show_text(self._handle)
+        return self.describe()
 
     def __repr__(self) -> str:
         return f"<gputopo.Topology {self.name!r}, GPUs: {len(self.indices)}>"

@@ -18,6 +18,7 @@ struct PairCell {
   std::string path;
   std::string peak;
   std::string_view legend;
+  std::string in_words;  // What ends the sentence "Every pair of GPUs is joined".
 
   auto operator<=>(const PairCell&) const = default;
 };
@@ -25,31 +26,38 @@ struct PairCell {
 PairCell cell_for(const Topology& topology, const Gpu& from, const Gpu& to) {
   const Route route = topology.route(from, to);
   const std::string peak = route.peak ? format_rate(*route.peak) : "?";
-  const std::string links = std::to_string(topology.link_count(from, to).value_or(0));
-  const std::string name(name_of(route.kind));
+  const int count = topology.link_count(from, to).value_or(0);
+  const std::string links = std::to_string(count), name(name_of(route.kind));
   switch (route.kind) {
-    case PathKind::self: return {"-", "", ""};
-    case PathKind::partition: return {"same", peak, "same: partitions of one device"};
+    case PathKind::self: return {"-", "", "", ""};
+    case PathKind::partition:
+      return {"same", peak, "same: partitions of one device", "inside one device"};
     case PathKind::direct:
       if (topology.links()[route.steps[0].link].kind == LinkKind::given) {
-        return {"given", peak, "given: the source's figure for the pair; its wires are unknown"};
+        return {"given", peak, "given: the source's figure for the pair; its wires are unknown",
+                "by wires that the source does not show"};
       }
       if (topology.links()[route.steps[0].link].kind == LinkKind::xgmi) {
-        return {"XG" + links, peak, "XG#: so many xGMI links"};
+        return {"XG" + links, peak, "XG#: so many xGMI links", "by " + counted(count, "xGMI link")};
       }
-      return {"NV" + links, peak, "NV#: so many NVLinks"};
+      return {"NV" + links, peak, "NV#: so many NVLinks", "by " + counted(count, "NVLink")};
     case PathKind::switched:
-      return {"SW" + links, peak, "SW#: so many links to a switch, shared by all peers"};
+      return {"SW" + links, peak, "SW#: so many links to a switch, shared by all peers",
+              "by " + counted(count, "shared link") + " to a switch"};
     case PathKind::relay:
-      return {name, peak, "relay: NVLink through one other GPU, if software forwards it"};
-    case PathKind::multi_hop: return {"hops", peak, "hops: xGMI through other GPUs"};
-    case PathKind::pix: return {name, peak, "PIX: one PCIe switch"};
-    case PathKind::pxb: return {name, peak, "PXB: several PCIe switches"};
-    case PathKind::phb: return {name, peak, "PHB: through a CPU"};
-    case PathKind::sys: return {name, peak, "SYS: between NUMA nodes"};
+      return {name, peak, "relay: NVLink through one other GPU, if software forwards it",
+              "through one other GPU, if software forwards the data"};
+    case PathKind::multi_hop:
+      return {"hops", peak, "hops: xGMI through other GPUs", "by xGMI through other GPUs"};
+    case PathKind::pix:
+      return {name, peak, "PIX: one PCIe switch", "through one PCIe switch (PIX)"};
+    case PathKind::pxb:
+      return {name, peak, "PXB: several PCIe switches", "through several PCIe switches (PXB)"};
+    case PathKind::phb: return {name, peak, "PHB: through a CPU", "through a CPU (PHB)"};
+    case PathKind::sys: return {name, peak, "SYS: between NUMA nodes", "across NUMA nodes (SYS)"};
     case PathKind::network: break;
   }
-  return {"net", peak, "net: only the network joins them"};
+  return {"net", peak, "net: only the network joins them", "by the network alone"};
 }
 
 // The distinct cells, and which of them each pair has.
@@ -131,6 +139,23 @@ std::string peer_lists(const Topology& topology, const Cells& cells) {
 }
 
 }  // namespace
+
+std::optional<std::string> describe_like_pairs(const Topology& topology) {
+  const auto gpus = topology.gpus();
+  // Where the source is silent on links, a sentence would state a guess as a fact.
+  if (std::ranges::any_of(gpus, &Gpu::fabric_unknown)) return std::nullopt;
+  const Cells cells(topology);
+  if (cells.distinct.size() != 2) return std::nullopt;  // One of them is the diagonal's.
+  const std::optional<Rate> peak = topology.route(gpus[0], gpus[1]).peak;
+  std::string text =
+      fmt::format("{} joined {}", gpus.size() == 2 ? "The two GPUs are" : "Every pair of GPUs is",
+                  cells.distinct.back().in_words);
+  if (peak) {
+    text += fmt::format(", with {} peak of {} GB/s one way",
+                        peak->origin == Origin::assumed ? "an assumed" : "a", format_rate(*peak));
+  }
+  return text + ".\n";
+}
 
 std::string format_pair_matrix(const Topology& topology) {
   const Cells cells(topology);

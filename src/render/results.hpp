@@ -15,9 +15,10 @@ namespace gputopo {
 /// An object with the `schema` field, to add to.
 Json result_object();
 
-/// The tree and the matrix of pairs.
-std::string format_wiring(const Topology& topology);
-std::string to_text(const ops::Shown& shown, Spelling spelling);
+/// A line on the machine, its tree, and its pairs. Unless `all` is set, pairs that are all alike
+/// get a sentence and no matrix.
+std::string format_wiring(const Topology& topology, bool all);
+std::string to_text(const ops::Shown& shown, Spelling spelling, bool all = false);
 Json to_json(const ops::Shown& shown);
 
 Json to_json(const Selection& selection);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "base/collections.hpp"
 #include "base/sizes.hpp"
 #include "base/text.hpp"
@@ -115,20 +117,50 @@ std::string format_gpu_use(const ops::Shown& shown) {
   return "\nWho is using them\n" + format_table(rows) + format_list(queue);
 }
 
-}  // namespace
-
-std::string format_wiring(const Topology& topology) {
-  return format_tree(topology) +
-         (topology.gpus().size() > 1 ? "\n" + format_pair_matrix(topology) : "");
+// `8 x H100-SXM with NVLink, 10 NICs, 2 NUMA nodes`. Many sources list no NICs, so none is not
+// said.
+std::string count_parts(const Topology& topology) {
+  std::map<std::string, int> models;
+  for (const Gpu& gpu : topology.gpus()) ++models[gpu.model];
+  std::vector<std::string> pieces;
+  for (const auto& [model, count] : models) {
+    pieces.push_back(model.empty() ? counted(count, "GPU") : fmt::format("{} x {}", count, model));
+  }
+  if (pieces.empty()) pieces.emplace_back("0 GPUs");
+  for (const auto& [kind, name] :
+       {std::pair{LinkKind::nvlink, " with NVLink"}, std::pair{LinkKind::xgmi, " with xGMI"}}) {
+    if (std::ranges::count(topology.links(), kind, &Link::kind) > 0) pieces.back() += name;
+  }
+  const auto nics = std::ranges::count_if(
+      topology.nics(), [](const Nic& nic) { return nic.kind != NicKind::virtual_interface; });
+  if (nics > 0) pieces.push_back(counted(nics, "NIC"));
+  const int hosts = count_of(topology.hosts());
+  const auto numa_nodes = std::ranges::count(topology.parts(), PartKind::numa, &Part::kind);
+  pieces.push_back(hosts > 1 ? counted(hosts, "host") : counted(numa_nodes, "NUMA node"));
+  return join(pieces, ", ");
 }
 
-std::string to_text(const ops::Shown& shown, Spelling spelling) {
-  const Topology& topology = shown.topology;
+std::string machine_line(const Topology& topology) {
   const std::string& description = topology.description().description;
-  std::string text = printable(
-      fmt::format("{}: {}", topology.name(),
-                  description.empty() ? counted(count_of(topology.gpus()), "GPU") : description));
-  text += "\n\n" + format_wiring(topology);
+  return printable(topology.name() + ": " +
+                   (description.empty() ? count_parts(topology) : description)) +
+         "\n";
+}
+
+}  // namespace
+
+std::string format_wiring(const Topology& topology, bool all) {
+  const std::optional<std::string> like_pairs = describe_like_pairs(topology);
+  std::string text =
+      machine_line(topology) + like_pairs.value_or("") + "\n" + format_tree(topology);
+  if (topology.gpus().size() > 1 && (all || !like_pairs))
+    text += "\n" + format_pair_matrix(topology);
+  return text;
+}
+
+std::string to_text(const ops::Shown& shown, Spelling spelling, bool all) {
+  const Topology& topology = shown.topology;
+  std::string text = format_wiring(topology, all);
   if (!topology.gpus().empty()) text += "\n" + format_gpu_ids(topology, shown.ordinals);
   return text + format_gpu_use(shown) + format_notes(topology.notes(), spelling);
 }

@@ -40,7 +40,33 @@ def test_text_has_the_tree_and_the_matrix(gputopo):
 def test_72_gpus_fit_a_screen(gputopo):
     lines = gputopo("show", "-t", "gb200-nvl72").stdout.splitlines()
     assert len(lines) < 50 and max(map(len, lines)) <= 100
-    assert "0-71  SW18 900" in lines
+    assert "0-71  SW18 900" in gputopo("show", "-t", "gb200-nvl72", "--all").stdout.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "peak"),
+    [("dgx-h100", "18 shared links to a switch", 450), ("perlmutter", "4 NVLinks", 100)],
+)
+def test_like_pairs_fold_into_a_sentence(gputopo, name, path, peak):
+    text = gputopo("show", "-t", name).stdout
+    sentence = f"Every pair of GPUs is joined by {path}, with a peak of {peak} GB/s one way."
+    assert text.splitlines()[1] == sentence and "Path and peak" not in text
+    assert "Path and peak" in gputopo("show", "-t", name, "--all").stdout
+
+
+def test_pairs_do_not_fold_where_the_source_is_silent_on_links(gputopo):
+    gpus = "".join(
+        f'<pci busid="0000:0{n}:00.0" class="0x030200" vendor="0x10de"/>' for n in (1, 2)
+    )
+    xml = f'<system version="1"><cpu numaid="0">{gpus}</cpu></system>'
+    text = gputopo("show", "-t", "-", stdin=xml).stdout
+    assert "Path and peak" in text and "joined" not in text
+
+
+def test_the_first_line_counts_the_parts_of_a_file(gputopo, fixtures):
+    path = fixtures / "nccl-bridge.xml"
+    first = gputopo("show", "-t", path).stdout.splitlines()[0]
+    assert first == f"{path}: 3 x A100-PCIe-80GB with NVLink, 1 NIC, 2 NUMA nodes"
 
 
 def test_nccl_dialect(gputopo, fixtures):
