@@ -144,7 +144,7 @@ Command check_command() {
                  "else text)"},
                 check_formats),
        {"-o,--output", "FILE", "Write the findings here"},
-       {"--all", "", "In text, list the passes too, and cut no list short"}}));
+       {"--all", "", "In text, list each pass and each unchecked rule, and cut no list short"}}));
   std::ranges::find(flags, "--network", &Flag::names)->help =
       "Check the cabling in this output of ibnetdiscover, and blame switches for slow runs";
   *std::ranges::find(flags, "-t,--topology", &Flag::names) = {

@@ -99,12 +99,13 @@ def check(
     nic_speed: str | float | None = None,
     network: Network | Path | None = None,
     names: Path | None = None,
+    all: bool = False,
 ) -> Verdict:
     """Checks machines, results, jobs' logs or folders of them; with none, this machine.
 
     `expect` is a known good machine to compare with, `measured` are results to judge, and `waive`
     takes the ids of known findings or rules. `nodes` is the number that nccl-tests ran on.
-    With `strict`, warnings fail.
+    With `strict`, warnings fail. With `all`, the text lists each pass and each unchecked rule.
     Give a capture by its path: a Topology lacks the host's settings, which then go unchecked.
 
     `network` has its cabling checked, and this machine then has not. `expect` is then an older
@@ -128,6 +129,7 @@ def check(
             bool(strict),
             cabling,
             older,
+            bool(all),
         )
     )
     findings = _values.records(Finding, found["findings"])

@@ -10,12 +10,12 @@
 namespace gputopo::python {
 namespace {
 
-std::string verdict_json(const ops::CheckRequest& request) {
+std::string verdict_json(const ops::CheckRequest& request, bool all) {
   const auto [verdict, warnings, refusal] = ops::check(request);
   if (refusal) throw Unavailable(*refusal);
   return with_warnings(to_json(verdict)
                            .add("ok", !any_fails(verdict.findings))
-                           .add("text", format_verdict(verdict))
+                           .add("text", format_verdict(verdict, all))
                            .add("prometheus", prometheus_text(verdict.findings)),
                        warnings);
 }
@@ -26,7 +26,7 @@ std::string check_sources(const std::vector<ops::CheckedSource>& sources,
                           const std::optional<Topology>& expected, std::optional<int> nodes,
                           const Texts& waived, bool strict,
                           const std::optional<ops::NetworkSource>& network,
-                          const std::optional<ops::NetworkSource>& older_network) {
+                          const std::optional<ops::NetworkSource>& older_network, bool all) {
   // After Ctrl-C nobody waits, so the thread need not read the rest of a fleet.
   struct Abandoned {};
   const auto waiting = std::make_shared<int>();
@@ -38,7 +38,7 @@ std::string check_sources(const std::vector<ops::CheckedSource>& sources,
   request.network = network;
   request.older_network = older_network;
   if (live) request.add_live_nodes = [live](Inspection& inspection) { inspection.add_node(*live); };
-  return long_call(verdict_json)(request);
+  return long_call(verdict_json)(request, all);
 }
 
 }  // namespace

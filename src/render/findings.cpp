@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "base/collections.hpp"
 #include "base/hostlist.hpp"
 #include "base/message.hpp"
 #include "base/text.hpp"
@@ -158,35 +159,45 @@ std::string verdicts_by_source(const std::vector<Finding>& findings) {
   return text;
 }
 
-// Only names the rules that lack evidence.
-std::string format_gaps_in_short(const std::vector<SharedFinding>& entries, std::string_view where,
-                                 Spelling spelling) {
-  std::set<std::string> rules;
-  for (const SharedFinding& entry : entries) rules.insert(entry.finding->rule);
-  if (rules.empty()) return "";
-  return fmt::format("\n{:<10} on {}: {}; {} says where and why\n", heading_of(Status::unchecked),
-                     where, join({rules.begin(), rules.end()}, ", "), spelling({Option::all}));
+// The gap whose reason is worth its room: the first of the source that has the fewest. A saved node
+// lacks evidence for many rules, which would bury the few gaps of its results.
+const Finding* leading_gap(const std::vector<const Finding*>& gaps, bool nothing_judged) {
+  constexpr int few = 4;
+  std::map<std::string_view, int> counts;
+  for (const Finding* gap : gaps) ++counts[gap->source];
+  // Input that was not read may be the cause of the other gaps.
+  const Finding* lead = *std::ranges::min_element(gaps, {}, [&](const Finding* gap) {
+    return std::pair(counts[gap->source], gap->rule != "measured-unread");
+  });
+  return nothing_judged || counts[lead->source] <= few ? lead : nullptr;
 }
 
-// A saved node lacks evidence for many rules, which would bury the few gaps of its results.
-std::string format_gaps_of_few(std::vector<SharedFinding> entries, Spelling spelling) {
-  constexpr int most_spelt_out = 4;
-  std::map<std::string, int> gaps;
-  for (const SharedFinding& entry : entries) {
-    for (const std::string& source : entry.sources) ++gaps[source];
+// All that is unchecked in one line: a reason at most, and the rules of the rest.
+std::string format_gaps(const std::vector<Finding>& findings, Sources scope, Spelling spelling) {
+  std::vector<const Finding*> gaps;
+  for (const Finding& finding : findings) {
+    if (finding.status == Status::unchecked && !finding.waived) gaps.push_back(&finding);
   }
-  const auto is_rare = [&](const SharedFinding& entry) {
-    return std::ranges::any_of(entry.sources,
-                               [&](auto& source) { return gaps[source] <= most_spelt_out; });
-  };
-  const auto common = std::stable_partition(entries.begin(), entries.end(), is_rare);
-  std::vector<std::string> sources;
-  for (const auto& [source, count] : gaps) {
-    if (count > most_spelt_out) sources.push_back(source);
+  if (gaps.empty()) return "";
+  const bool nothing_judged = gaps.size() == findings.size();
+  const Finding* lead = leading_gap(gaps, nothing_judged);
+  std::vector<std::string> clauses, other_rules;
+  if (lead) {
+    clauses.push_back(fmt::format("{}{} [{}]{}", nothing_judged ? "nothing could be judged: " : "",
+                                  lead->message.worded(spelling), lead->id,
+                                  scope == Sources::one ? "" : " on " + lead->source));
+    if (nothing_judged && !lead->next_step.empty())
+      clauses.push_back(lead->next_step.worded(spelling));
   }
-  return format_entries({entries.begin(), common}, heading_of(Status::unchecked), Sources::few,
-                        false, spelling) +
-         format_gaps_in_short({common, entries.end()}, some_sources(sources, false), spelling);
+  for (const Finding* gap : gaps) {
+    if (gap != lead && !has(other_rules, gap->rule)) other_rules.push_back(gap->rule);
+  }
+  if (!other_rules.empty()) {
+    clauses.push_back(fmt::format("{}{}; {} says why", lead ? "others: " : "",
+                                  join(other_rules, ", "), spelling({Option::all})));
+  }
+  return fmt::format("\n{:<10} {}\n", heading_of(Status::unchecked),
+                     printable(join(clauses, "; ")));
 }
 
 std::string format_groups(const std::vector<NodeGroup>& groups, bool all, Spelling spelling) {
@@ -264,13 +275,10 @@ std::string format_findings(const std::vector<Finding>& findings,
   for (const Status status : statuses_by_concern) {
     if (status == Status::pass && !all) continue;
     const auto wanted = [&](const Finding& each) { return each.status == status && !each.waived; };
-    const auto entries = fold_findings(shown, wanted);
-    if (status != Status::unchecked || scope == Sources::one || all) {
-      text += format_entries(entries, heading_of(status), scope, all, spelling);
-    } else {
-      text += scope == Sources::few ? format_gaps_of_few(entries, spelling)
-                                    : format_gaps_in_short(entries, "some or all", spelling);
-    }
+    text += status == Status::unchecked && !all
+                ? format_gaps(findings, scope, spelling)
+                : format_entries(fold_findings(shown, wanted), heading_of(status), scope, all,
+                                 spelling);
   }
   const auto waived = fold_findings(shown, [](const Finding& each) { return each.waived; });
   return text + format_entries(waived, "WAIVED", scope, all, spelling) +

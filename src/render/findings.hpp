@@ -12,7 +12,8 @@ namespace gputopo {
 std::string verdict_line(const std::vector<Finding>& findings);
 
 /// The verdict, the findings with failures first, and a fleet's groups. What many nodes share is
-/// said once. Unless `all` is set, passes are only counted and long lists are cut short.
+/// said once. Unless `all` is set, passes are only counted, all that is unchecked takes one line,
+/// and long lists are cut short.
 std::string format_findings(const std::vector<Finding>& findings,
                             const std::vector<NodeGroup>& groups = {}, bool all = false,
                             Spelling spelling = as_argument);

@@ -31,6 +31,14 @@ def test_every_catalog_machine_has_the_figures_of_show(command):
         assert_array_equal(topology.links, np.array(shown["links"], dtype=float))
 
 
+def test_texts_are_short_unless_all_is_set():
+    machine = gputopo.load("mi300x")
+    assert str(machine).startswith("mi300x: 8 MI300X") and "XG1 64" not in str(machine)
+    assert "XG1 64" in machine.describe(all=True)
+    assert str(gputopo.check(machine)).endswith("; all=True says why\n")
+    assert "the IOMMU's mode [iommu]" in str(gputopo.check(machine, all=True))
+
+
 def test_text_loads_as_its_file_does_with_the_facts_given(fixtures, command):
     file = fixtures / "nvidia-smi-cube-mesh.txt"
     peak = np.array(command("show", "-t", file, "--gpu-model", "P100")["peak"], dtype=float)

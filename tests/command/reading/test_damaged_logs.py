@@ -130,7 +130,7 @@ def test_a_run_that_gave_up_does_not_pass(verdicts, sample, name, last_words, id
 
 def test_a_result_beside_its_node_says_what_was_not_read(gputopo):
     text = gputopo("check", "dgx-a100", "--measured", "-", stdin=cut(ALL_REDUCE, 90)).stdout
-    assert "UNCHECKED  not read: a row lacks" in text and "UNCHECKED  on dgx-a100: " in text
+    assert "UNCHECKED  not read: a row lacks" in text and "; others: " in text
 
 
 @pytest.mark.parametrize("before", ["", ALL_REDUCE])

@@ -59,7 +59,7 @@ def test_a_terminal_gives_the_host_copies_of_many_gpus_in_a_few_lines(gputopo, f
 
 
 def test_rules_that_lack_the_same_evidence_share_a_line(gputopo, h200):
-    lines = gputopo("check", h200 / "capture.json").stdout.splitlines()
+    lines = gputopo("check", h200 / "capture.json", "--all").stdout.splitlines()
     [line] = [line for line in lines if "lists no NVLink or xGMI link" in line]
     assert "[link-to-self, link-one-sided, " in line
 
