@@ -4,6 +4,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 WHEEL_PYTHON ?=
+DIST_ARCH ?=
 FUZZ_SECONDS ?= 300
 FUZZ_TARGETS ?=
 
@@ -18,6 +19,8 @@ WITH_PYTHON = -DGPUTOPO_PYTHON=ON -DPython_EXECUTABLE="$(PYTHON)"
 WITH_CLANG = -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None -DGPUTOPO_INSTALL=OFF \
   -DCMAKE_CXX_FLAGS=-gline-tables-only
 SLOW_WHEN_SANITIZED = gb200-nvl72 or expands_to or huge_tables or damaged_capture or fields_of_a_machine or fields_of_a_result
+MAIN_COMMANDS = writing/test_show.py plans/test_select.py plans/test_rings.py plans/test_route.py \
+  plans/test_nodes.py plans/test_pairs.py checks/test_check.py checks/test_check_hosts.py
 
 # $(call configure,PACKAGE LISTS,CMAKE OPTIONS)
 define configure
@@ -32,7 +35,7 @@ $(if $(findstring PYTHON=ON,$(2)),@scripts/python-env "$(BUILD)" >/dev/null)
     "environment is active ('conda deactivate' leaves it)." >&2; exit 1; }
 endef
 
-.PHONY: all demo test test-sanitized test-cluster test-kubernetes fuzz bench dist wheel lint format clean
+.PHONY: all demo test test-sanitized test-cluster test-kubernetes test-arm fuzz bench dist wheel lint format clean
 .NOTPARALLEL:
 
 all:
@@ -49,7 +52,7 @@ test:
 	$(call configure,test,-DGPUTOPO_TESTS=ON -DGPUTOPO_REQUIRE_STANDINS=ON $(WITH_PYTHON))
 	$(COMPILE)
 	ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error
-	GPUTOPO_BUILD_DIR="$$(realpath "$(BUILD)")" scripts/pytest tests/command
+	GPUTOPO_BUILD_DIR="$$(realpath "$(BUILD)")" scripts/pytest -n $(JOBS) tests/command
 	GPUTOPO_BUILD_DIR="$$(realpath "$(BUILD)")" "$(PYTHON)" -m pytest tests/python
 
 test-sanitized: override BUILD := $(BUILD)/sanitized
@@ -61,7 +64,7 @@ test-sanitized:
 	  GTEST_TOTAL_SHARDS=$(JOBS) RC_PARAMS="seed=1 max_success=20" UBSAN_OPTIONS=log_path=stderr \
 	  ASAN_OPTIONS=detect_leaks=1:log_path=stderr "$(BUILD)/bin/unit_tests" --gtest_brief=1
 	GPUTOPO_BUILD_DIR="$$(realpath "$(BUILD)")" GPUTOPO_SANITIZED=1 GPUTOPO_CORPUS=/dev/null \
-	  scripts/pytest -n $(JOBS) tests/command --ignore tests/command/project/test_package.py \
+	  scripts/pytest -n $(JOBS) tests/command --ignore tests/command/project \
 	  -k "not ($(SLOW_WHEN_SANITIZED))"
 
 fuzz: override BUILD := $(BUILD)/fuzz
@@ -85,12 +88,23 @@ test-kubernetes:
 	@scripts/fetch-kubernetes "$(BUILD)"
 	tests/kubernetes/run "$(BUILD)"
 
+test-arm: override BUILD := $(BUILD)/arm
+test-arm:
+	@scripts/install-packages arm
+	@scripts/fetch-arm-libraries "$(BUILD)/libraries"
+	$(call configure,,--toolchain cmake/aarch64.cmake -DCMAKE_SYSROOT="$(abspath $(BUILD))/libraries/root" \
+	  -DGPUTOPO_TESTS=ON -DGPUTOPO_MPI=OFF)
+	$(COMPILE) --target gputopo_command unit_tests
+	RC_PARAMS="seed=1 max_success=20" "$(BUILD)/emulated/bin/unit_tests" --gtest_brief=1
+	GPUTOPO_BUILD_DIR="$(abspath $(BUILD))/emulated" GPUTOPO_CORPUS=/dev/null \
+	  scripts/pytest -n $(JOBS) $(addprefix tests/command/,$(MAIN_COMMANDS))
+
 bench:
 	$(call configure,bench,-DGPUTOPO_BENCHMARKS=ON $(WITH_PYTHON))
 	$(COMPILE) --target bench
 
 dist:
-	python3 scripts/dist.py "$(BUILD)" $(JOBS)
+	python3 scripts/dist.py "$(BUILD)" $(JOBS) $(DIST_ARCH)
 
 wheel:
 	python3 scripts/build_wheel.py "$(BUILD)" $(JOBS) $(WHEEL_PYTHON)

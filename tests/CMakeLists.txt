@@ -10,7 +10,9 @@ target_compile_definitions(unit_tests PRIVATE GPUTOPO_SOURCE_DIR="${PROJECT_SOUR
 # Tests take longer to optimise than to run.
 target_compile_options(unit_tests PRIVATE -O0)
 
-add_subdirectory(standins)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(standins)
+endif()
 
 # test_package.py builds these as a project of their own. This tells the linter their flags.
 add_library(package_programs OBJECT EXCLUDE_FROM_ALL package/draw.cpp package/plan.cpp)
@@ -23,6 +25,16 @@ if(TARGET gputopo::mpi)
   add_subdirectory("${PROJECT_SOURCE_DIR}/examples" examples)
 elseif(GPUTOPO_MPI AND GPUTOPO_REQUIRE_STANDINS)
   message(FATAL_ERROR "The tests need MPI. Install Open MPI, or set GPUTOPO_MPI=OFF.")
+endif()
+
+# The tests start programs by their paths, so under an emulator they get scripts to start.
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "' '" emulator)
+  foreach(program IN ITEMS gputopo unit_tests)
+    file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/emulated/bin/${program}"
+         CONTENT "#!/bin/sh\nexec '${emulator}' '${PROJECT_BINARY_DIR}/bin/${program}' \"$@\"\n"
+         FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  endforeach()
 endif()
 
 add_test(NAME unit COMMAND unit_tests)

@@ -147,8 +147,8 @@ Subject open_subject(const MeasureRequest& request) {
   subject.host = system.nodename;
   try {  // first, or our own contexts would make every GPU look busy
     subject.topology = discover_topology();
-    const std::string& name = subject.topology->hosts().front().name;
-    if (!name.empty()) subject.host = name;
+    const auto hosts = subject.topology->hosts();
+    if (!hosts.front().name.empty()) subject.host = hosts.front().name;
   } catch (const Error& error) {
     subject.warnings.emplace_back(error.what());
   }

@@ -66,7 +66,8 @@ Topology random_host(std::uint32_t seed, int gpus) {
 CpuSet random_cpus(Dice& dice, const Topology& node) {
   std::vector<int> cpus{0};
   const int density = 1 + dice.below(4);
-  for (const CpuSet& core : node.hosts().front().cores) {
+  const auto hosts = node.hosts();
+  for (const CpuSet& core : hosts.front().cores) {
     std::ranges::copy_if(core, std::back_inserter(cpus),
                          [&](int) { return dice.below(4) < density; });
   }
@@ -83,7 +84,7 @@ TEST(Placement, CpusAreAllowedDisjointAndWholeCores) {
                                               .gpus_per_rank = 1 + dice.below(std::min(gpus, 2)),
                                               .surplus = static_cast<Surplus>(1 + dice.below(2)),
                                               .cpus = allowed});
-    const auto& cores = node.hosts().front().cores;
+    const std::vector<CpuSet> cores = node.hosts().front().cores;
     const auto usable =
         std::ranges::count_if(cores, [&](const CpuSet& core) { return !(core & allowed).empty(); });
     CpuSet given;
