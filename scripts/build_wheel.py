@@ -64,7 +64,7 @@ def keep_symbols_private(library: Path) -> None:
     library.write_bytes(data)
 
 
-def restore_native_command(toolchain: Path, tree: Path, version: str) -> None:
+def restore_native_command(tools: Path, tree: Path, version: str) -> None:
     """Puts the command back in place of auditwheel's Python launcher.
 
     The launcher is slow, and jobs under `gputopo run` would inherit Python's ignored SIGPIPE.
@@ -83,7 +83,7 @@ def restore_native_command(toolchain: Path, tree: Path, version: str) -> None:
         ".",
     ]
     search = ":".join(f"$ORIGIN/../{site}/gputopo.libs" for site in sites)
-    dist.output_of(toolchain / "bin" / "patchelf", "--force-rpath", "--set-rpath", search, command)
+    dist.output_of(tools / "bin" / "patchelf", "--force-rpath", "--set-rpath", search, command)
 
 
 def check_installed(python: Path, wheel: Path, scratch: Path, version: str) -> None:
@@ -102,9 +102,10 @@ def check_installed(python: Path, wheel: Path, scratch: Path, version: str) -> N
 def main(build_folder: Path, jobs: str, version: str) -> None:
     if not re.fullmatch(r"3\.[1-9]\d", version):
         sys.exit(f"gputopo: Python {version} is not 3.10 or later; pass WHEEL_PYTHON=3.12")
-    toolchain = dist.create_toolchain(build_folder)
+    shared = build_folder / "dist" / platform.machine()
+    toolchain = dist.create_toolchain(shared)
     python = create_python(build_folder / "dist" / f"python-{version}", version)
-    folder, stage = build_folder / "dist" / "build", build_folder / "dist" / "wheel"
+    folder, stage = shared / "build", shared / "wheel"
     shutil.rmtree(stage, ignore_errors=True)
     variables = dist.toolchain_variables(toolchain) | {"CMAKE_BUILD_PARALLEL_LEVEL": jobs}
 
@@ -121,7 +122,7 @@ def main(build_folder: Path, jobs: str, version: str) -> None:
     plain = only(stage, "*.whl")
     run("wheel", "unpack", "-d", stage / "plain", plain)
     binaries = [only(stage, "plain/*/*.data/scripts/gputopo"), only(stage, "plain/*/gputopo/*.so")]
-    bundled = [path for file in binaries for path in dist.loaded_from(toolchain, file).values()]
+    bundled = [path for file in binaries for path in dist.loaded_by(toolchain, file).values()]
 
     run(
         "auditwheel",
@@ -135,11 +136,11 @@ def main(build_folder: Path, jobs: str, version: str) -> None:
     )
     run("wheel", "unpack", "-d", stage / "repaired", only(stage, "repaired/*.whl"))
     tree = only(stage, "repaired/*/gputopo").parent
-    restore_native_command(toolchain, tree, version)
+    restore_native_command(toolchain.tools, tree, version)
     for library in [*tree.glob("gputopo.libs/*"), *tree.glob("gputopo/*.so")]:
         keep_symbols_private(library)
     licences = only(tree, "*.dist-info") / "licenses"
-    dist.copy_licences(toolchain, bundled, licences)
+    dist.copy_licences(toolchain.libraries, bundled, licences)
     for text in python.parents[1].glob(f"lib/python{version}/site-packages/nanobind-*/**/LICENSE"):
         shutil.copy(text, licences / "LICENSE-nanobind")
     run("wheel", "pack", "-d", stage / "repaired", tree)
