@@ -128,7 +128,7 @@ void read_graph(std::string_view input) {
 }
 
 void read_traffic(std::string_view input) {
-  const Topology& topology = catalog_topology("dgx1-v100");
+  const Topology topology = catalog_topology("dgx1-v100");
   const std::vector<int> gpus{0, 1, 4, 5};
   const auto named = named_traffic(input, gpus);
   const Traffic traffic = named ? *named : parse_traffic(input, topology, gpus);

@@ -57,13 +57,13 @@ std::string shortfall_in_words(const JudgedRun& run) {
 }
 
 // The middle one, and a bandwidth before a latency.
-const JudgedRun& witness_among(const Evidence& evidence, std::vector<int> runs) {
+int witness_among(const Evidence& evidence, std::vector<int> runs) {
   const auto is_bandwidth = [&](int run) { return evidence.runs[run].unit == Unit::gbps; };
   if (std::ranges::any_of(runs, is_bandwidth)) runs = those_that(runs, is_bandwidth);
   std::ranges::stable_sort(runs, {}, [&](int run) {
     return evidence.runs[run].value.value_or(0) / evidence.runs[run].usual.value_or(1);
   });
-  return evidence.runs[runs[runs.size() / 2]];
+  return runs[runs.size() / 2];
 }
 
 std::vector<std::vector<int>> by_ends(const Evidence& evidence, const std::vector<int>& runs) {
@@ -95,7 +95,7 @@ Message next_step_for(const Evidence& evidence, const ClusterPart& part, const H
 
 void report_conviction(const Evidence& evidence, const Conviction& conviction, Rule rule) {
   const PartRecord& record = evidence.parts[conviction.part];
-  const JudgedRun& witness = witness_among(evidence, conviction.runs);
+  const JudgedRun& witness = evidence.runs[witness_among(evidence, conviction.runs)];
   std::string message = fmt::format("{} {} slow: ", record.part.name,
                                     record.part.kind == ClusterPartKind::uplinks ? "are" : "is");
   if (witness.ends.size() > 1) message += ends_in_words(witness) + " gives ";
@@ -161,8 +161,8 @@ void report_unexplained(const Evidence& evidence, const Inquest& inquest, Rule r
   const Excuses excuses(evidence, inquest);
   for (const std::vector<int>& runs : by_ends(evidence, inquest.unexplained)) {
     const auto grave = those_that(runs, [&](int run) { return !excuses.of(run); });
-    const JudgedRun& witness = witness_among(evidence, grave.empty() ? runs : grave);
-    const auto at = static_cast<int>(&witness - evidence.runs.data());
+    const int at = witness_among(evidence, grave.empty() ? runs : grave);
+    const JudgedRun& witness = evidence.runs[at];
     const auto [why, next_step] = excuses.of(at).value_or(
         std::pair(suspects_in_words(evidence, inquest.suspects.at(at)), retest_step(evidence)));
     rule.for_many("runs are slow, and nobody is blamed for them")

@@ -194,8 +194,8 @@ class Subnet::Builder {
 int Subnet::node(std::string_view id, IbKind kind, std::string_view description, bool listed) {
   const auto [entry, is_new] = by_id_.try_emplace(id, count_of(nodes_));
   if (is_new || (listed && !nodes_[entry->second].listed)) {
-    (is_new ? nodes_.emplace_back() : nodes_[entry->second]) = {id, trim(description), kind,
-                                                                listed};
+    if (is_new) nodes_.emplace_back();
+    nodes_[entry->second] = Node{id, trim(description), kind, listed};
   }
   return entry->second;
 }

@@ -126,7 +126,7 @@ Cabling read_node_list(std::string_view text) {
   LabelSwitches switches(made);
   const std::vector<LabelPath> paths = label_paths(labels, made.cabling.notes);
   for (int node = 0; node < count_of(nodes); ++node) {
-    const std::string& name = nodes[node]["metadata"]["name"].text();
+    const std::string name = nodes[node]["metadata"]["name"].text();
     if (made.add_host(name) != node)
       throw InputError("the node " + in_quotes(name) + " is listed twice");
     made.cabling.hosts[node].role = role_of_node(nodes[node], labels[node], any_has_gpus);

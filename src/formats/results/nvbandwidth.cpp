@@ -185,7 +185,7 @@ void add_json_run(const JsonField& run, Reading& result) {
     result.software[name] = field.is_text() ? field.text() : std::to_string(field.integer());
   }
   if (run["error"].is_text()) {
-    const std::string& error = run["error"].text();
+    const std::string error = run["error"].text();
     result.note(contains(error, wrong_pattern) ? TroubleKind::wrong_data : TroubleKind::run_failed,
                 "it reports: " + error);
   }
