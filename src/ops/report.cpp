@@ -63,8 +63,8 @@ bool draws_hosts(const std::vector<ReportInput>& inputs, ReportView view) {
 }
 
 Reported report(const ReportRequest& request) {
-  const auto machines =
-      request.machines.empty() ? std::vector{Source{.fallback = ""}} : request.machines;
+  std::vector<Source> machines = request.machines;
+  if (machines.empty()) machines.push_back({.fallback = ""});
   if (request.results.empty())
     throw InputError("name a file of results, such as one from 'gputopo measure'");
   if (machines.size() > 1 && machines.size() != request.results.size()) {
