@@ -162,9 +162,9 @@ PairPlan choose_pairs(const PairsRequest& request) {
                   [&](const std::string& host) { return excluded.find({host}).has_value(); });
   }
   PairPlan plan;
-  if (request.after.empty()) {
-    plan = request.all ? plan_all_pairs(hosts, network) : plan_pairs(hosts, network);
-  } else if (hosts.size() > 2 && has_a_hub(runs)) {
+  if (request.all) {
+    plan = plan_all_pairs(hosts, network);
+  } else if (request.after.empty() || (hosts.size() > 2 && has_a_hub(runs))) {
     plan = plan_pairs(hosts, network);
   } else {
     const HostVerdict verdict = check_hosts(std::move(runs), network);

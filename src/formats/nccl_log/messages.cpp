@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <initializer_list>
 #include <tuple>
 
 #include "base/collections.hpp"
 #include "base/text.hpp"
 #include "formats/nccl_log/line.hpp"
+#include "formats/results/printed.hpp"
 #include "gputopo/limits.hpp"
 
 namespace gputopo {
@@ -20,10 +20,6 @@ constexpr std::size_t longest_fact = 256;
 template <typename Fact>
 void keep_fact(std::vector<Fact>& facts, const Fact& fact) {
   if (facts.size() < most_facts_of_a_kind) add_once(facts, fact);
-}
-
-bool says_any(std::string_view text, std::initializer_list<std::string_view> marks) {
-  return std::ranges::any_of(marks, [&](auto mark) { return contains(text, mark); });
 }
 
 bool take_prefix(std::string_view& text, std::string_view prefix) {
@@ -229,24 +225,25 @@ std::string version_in_banner(std::string_view text) {
 }
 
 WarningKind kind_of_warning(std::string_view message) {
-  if (says_any(message, {"Got completion ", "Got CQE with error", "async fatal event",
-                         "encountered a fatal error", "uncorrectable", "ibv_modify_qp failed"})) {
+  if (mentions_any(message,
+                   {"Got completion ", "Got CQE with error", "async fatal event",
+                    "encountered a fatal error", "uncorrectable", "ibv_modify_qp failed"})) {
     return WarningKind::fatal;
   }
-  if (says_any(message, {"closed by remote peer", "reset by peer", "Connection refused",
-                         "Broken pipe", "[Service thread] ", "[Proxy Service"})) {
+  if (mentions_any(message, {"closed by remote peer", "reset by peer", "Connection refused",
+                             "Broken pipe", "[Service thread] ", "[Proxy Service"})) {
     return WarningKind::echo;
   }
   const bool advises =
-      says_any(message, {"which can lead to", "GID table change", "client reregistration",
-                         "port active", "communication established", "deprecated"});
+      mentions_any(message, {"which can lead to", "GID table change", "client reregistration",
+                             "port active", "communication established", "deprecated"});
   return advises ? WarningKind::advice : WarningKind::error;
 }
 
 bool tells_of_failed_collective(std::string_view line) {
-  return says_any(line, {"Watchdog caught collective operation timeout", "NCCL error in: ",
-                         "NCCL error: ", "Error: NCCL Error ", "NCCL communicator was aborted",
-                         "NCCL operations have failed", "NCCL operation nccl"});
+  return mentions_any(line, {"Watchdog caught collective operation timeout", "NCCL error in: ",
+                             "NCCL error: ", "Error: NCCL Error ", "NCCL communicator was aborted",
+                             "NCCL operations have failed", "NCCL operation nccl"});
 }
 
 }  // namespace gputopo

@@ -113,10 +113,9 @@ bool looks_like_host_matrix(std::string_view text) {
 
 Measurement read_host_matrix(std::string_view text) {
   const CsvMatrix table = read_square_matrix(pasted_table(text), limits::gpus);
-  Measurement result = read_square_csv(text);
+  Measurement result = result_of_square(table);
   const MeasuredMatrix matrix = std::move(result.matrices.front());
   result.matrices.clear();
-  std::erase(result.notes, unnumbered_labels_note);
   for (int row = 0; row < table.values.size(); ++row) {
     bool has_figure = false;
     for (int column = 0; column < table.values.size(); ++column) {

@@ -16,8 +16,7 @@ bool looks_like_benchmark_table(std::string_view text) {
          parse_csv(table_sample(text)).separator == ' ';
 }
 
-Measurement read_square_csv(std::string_view text) {
-  const CsvMatrix table = read_square_matrix(pasted_table(text), limits::gpus);
+Measurement result_of_square(const CsvMatrix& table) {
   const auto [unit, gbps] = unit_of(table);
   const std::vector<int> indices = labelled_indices(table);
   Measurement result;
@@ -39,10 +38,16 @@ Measurement read_square_csv(std::string_view text) {
     result.notes.emplace_back(
         "the title says bidirectional; each figure is taken for one direction, so halve any sums");
   }
-  if (indices.empty() && !table.labels.empty()) {
-    result.notes.emplace_back(unnumbered_labels_note);
-  }
   result.matrices.push_back(std::move(matrix));
+  return result;
+}
+
+Measurement read_square_csv(std::string_view text) {
+  const CsvMatrix table = read_square_matrix(pasted_table(text), limits::gpus);
+  Measurement result = result_of_square(table);
+  if (labelled_indices(table).empty() && !table.labels.empty()) {
+    result.notes.emplace_back("the labels hold no GPU numbers, so the rows are numbered from 0");
+  }
   return result;
 }
 

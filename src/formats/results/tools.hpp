@@ -8,6 +8,8 @@
 /// with the place and the mend.
 namespace gputopo {
 
+struct CsvMatrix;
+
 bool looks_like_nccl_tests(std::string_view text);
 Measurement read_nccl_tests(std::string_view text);
 bool looks_like_nccl_tests_json(std::string_view text);
@@ -40,8 +42,8 @@ Measurement read_pair_csv(std::string_view text);
 /// A table that a benchmark printed, though too little of its output to tell which.
 bool looks_like_benchmark_table(std::string_view text);
 Measurement read_square_csv(std::string_view text);
-inline constexpr const char* unnumbered_labels_note =
-    "the labels hold no GPU numbers, so the rows are numbered from 0";
+/// Its one matrix, with the notes that hold whatever its labels name.
+Measurement result_of_square(const CsvMatrix& table);
 
 /// A square whose labels are hosts.
 bool looks_like_host_matrix(std::string_view text);
