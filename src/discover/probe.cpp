@@ -43,7 +43,8 @@ bool is_recorded_variable(std::string_view name) {
                                                   "NVIDIA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
                                                   "HIP_VISIBLE_DEVICES",    "GPU_DEVICE_ORDINAL",
                                                   "HSA_ENABLE_SDMA",        "HSA_ENABLE_PEER_SDMA"};
-  return name.starts_with("NCCL_") || name.starts_with("RCCL_") || has(masks, name);
+  return name.starts_with("NCCL_") || name.starts_with("RCCL_") || has(masks, name) ||
+         name == "SLURM_GPUS_ON_NODE";
 }
 
 }  // namespace

@@ -64,7 +64,8 @@ def run_batch_script(slurm, site, job):
 def test_the_batch_script_checks_both_nodes_and_binds_each_rank(slurm, site, job):
     state, output = run_batch_script(slurm, site, job)
     assert state == "COMPLETED", output
-    assert {line[:2] for line in output.splitlines() if "gpu-mask" in line} == {"0:", "1:"}
+    assert {line[:2] for line in output.splitlines() if "UNCHECKED" in line} == {"0:", "1:"}
+    assert "gpu-mask" not in output
     assert own_gpus(job.ranks("SLURM_PROCID")) == [0, 1, 2, 3] * 2
 
 

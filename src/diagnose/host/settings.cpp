@@ -51,6 +51,11 @@ void check_masks(const Node& node, Rule rule) {
   if (hidden.empty() && seen.notes.empty()) {
     return rule.else_pass(fmt::format("{} shows every GPU", masks));
   }
+  const auto given = variables.find("SLURM_GPUS_ON_NODE");
+  if (seen.notes.empty() && given != variables.end() &&
+      parse_int(given->second) == count_of(seen.gpus)) {
+    return rule.else_pass(fmt::format("{} shows as many GPUs as Slurm gave the job", masks));
+  }
   std::vector<std::string> evidence{fmt::format("with {}, programs see {} of {}", masks,
                                                 seen.gpus.size(),
                                                 counted(count_of(node.topology.gpus()), "GPU"))};

@@ -185,6 +185,9 @@ def test_passthrough_keeps_acs_and_the_iommu(check, machine):
         ({}, "pass", "no mask"),
         ({"ROCR_VISIBLE_DEVICES": "2,1,0"}, "pass", "every GPU"),
         ({"ROCR_VISIBLE_DEVICES": "0,2"}, "warn", "hidden: 1"),
+        ({"ROCR_VISIBLE_DEVICES": "0,2", "SLURM_GPUS_ON_NODE": "2"}, "pass", "Slurm gave"),
+        ({"ROCR_VISIBLE_DEVICES": "0", "SLURM_GPUS_ON_NODE": "2"}, "warn", "see 1 of 3"),
+        ({"ROCR_VISIBLE_DEVICES": "0,2,7", "SLURM_GPUS_ON_NODE": "2"}, "warn", "see 2 of 3"),
         ({"ROCR_VISIBLE_DEVICES": "1,2", "HIP_VISIBLE_DEVICES": "1,2"}, "warn", "see 1 of 3"),
     ],
 )
