@@ -50,10 +50,6 @@ std::string short_list(std::vector<std::string> names, std::size_t most) {
   return join(names, "; ");
 }
 
-void add_once(std::vector<std::string>& names, std::string name) {
-  if (!has(names, name)) names.push_back(std::move(name));
-}
-
 std::string with_size(std::string title, std::optional<std::int64_t> bytes) {
   if (!bytes) return title;
   const std::string size = format_size(*bytes);
@@ -113,14 +109,16 @@ std::vector<ReportInput> keep_only(std::vector<ReportInput> inputs,
                                    const std::vector<std::string>& only) {
   if (only.empty()) return inputs;
   std::vector<std::string> titles;
-  const auto unwanted = [&](const std::string& title) {
+  const auto unwanted = [&](const std::string& title, const char* implied = "") {
     add_once(titles, title);
-    return !title_matches(title, only);
+    return !title_matches(title + implied, only);
   };
   std::size_t kept = 0;
   for (ReportInput& input : inputs) {
     Measurement& results = input.measurement;
-    std::erase_if(results.matrices, [&](const auto& one) { return unwanted(matrix_title(one)); });
+    std::erase_if(results.matrices, [&](const MeasuredMatrix& one) {
+      return unwanted(matrix_title(one), one.bidirectional ? "" : ", one way");
+    });
     std::erase_if(results.series, [&](const Series& one) { return unwanted(one.name); });
     std::erase_if(results.totals, [&](const Totals& one) { return unwanted(one.name); });
     std::erase_if(results.runs, [&](const HostRun& one) { return unwanted(run_title(one)); });

@@ -168,11 +168,12 @@ def test_terminal_holds_more_small_matrices_than_a_picture(gputopo, tmp_path):
     assert "1 of 6 matrices" in gputopo("report", six, "-o", tmp_path / "out.svg").stderr
 
 
+@pytest.mark.parametrize("way", ["one way", "both ways"])
 @pytest.mark.parametrize("size", ["4 MiB", "4mib", "4M"])
-def test_only_matches_from_the_start_of_words(gputopo, many, size):
-    found = gputopo.json("report", many, "--only", f"kernel, both ways, {size}")["matrices"]
+def test_only_matches_from_the_start_of_words(gputopo, many, size, way):
+    found = gputopo.json("report", many, "--only", f"kernel, {way}, {size}")["matrices"]
     assert [(m["method"], m["bidirectional"], m["bytes"]) for m in found] == [
-        ("kernel", True, 4 * MIB)
+        ("kernel", way == "both ways", 4 * MIB)
     ] * 2
 
 
