@@ -147,6 +147,12 @@ bool natural_less(std::string_view a, std::string_view b) {
   return i == a.size() && j == b.size() ? a < b : i == a.size();
 }
 
+std::vector<std::string> distinct_names(std::vector<std::string> names) {
+  std::ranges::sort(names, natural_less);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
 std::string some_names(const std::vector<std::string>& names, int most) {
   const int more = count_of(names) - most;
   if (more <= 1) return printable(join(names, ", "));

@@ -23,6 +23,8 @@ std::string compress_hostlist(const std::vector<std::string>& names);
 
 /// Orders runs of digits by their value, so that `n9` comes before `n10`.
 bool natural_less(std::string_view a, std::string_view b);
+/// Each name once, in that order.
+std::vector<std::string> distinct_names(std::vector<std::string> names);
 
 /// Such as `n1, n2, n3 and 5 more`, for a message.
 std::string some_names(const std::vector<std::string>& names, int most = 3);

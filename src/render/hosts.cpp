@@ -103,10 +103,8 @@ std::string blamed_hosts_text(const std::vector<Finding>& findings) {
   for (const Finding& finding : findings) {
     if (finding.status == Status::fail && !finding.waived) append(hosts, finding.hosts);
   }
-  hosts = sorted_unique(std::move(hosts));
-  std::ranges::stable_sort(hosts, natural_less);
   std::string text;
-  for (const std::string& host : hosts) text += printable(host) + "\n";
+  for (const std::string& host : distinct_names(std::move(hosts))) text += printable(host) + "\n";
   return text;
 }
 

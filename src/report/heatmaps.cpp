@@ -116,7 +116,7 @@ std::string slow_key(const Figure& figure) {
       }
     }
   }
-  return parts.empty() ? "" : "Slow: " + some_names(sorted_unique(std::move(parts)));
+  return parts.empty() ? "" : "Slow: " + some_names(distinct_names(std::move(parts)));
 }
 
 bool has_shares(const RatedMatrix& rated) {

@@ -50,8 +50,7 @@ JobFacts facts_of(const JobView& view) {
     if (host.uses_gdr && !job.gdr) job.gdr = true;
     if (host.stages || host.uses_sockets) job.gdr = false;
   }
-  job.nics = sorted_unique(std::move(job.nics));
-  std::ranges::stable_sort(job.nics, natural_less);
+  job.nics = distinct_names(std::move(job.nics));
   job.settings = sorted_unique(std::move(job.settings));
   return job;
 }

@@ -238,11 +238,10 @@ class RoundMaker {
 };
 
 PairSite site_of(const std::vector<std::string>& hosts, const std::optional<Network>& network) {
-  std::vector<std::string> names = sorted_unique(hosts);
+  std::vector<std::string> names = distinct_names(hosts);
   if (names.size() < 2)
     throw Unavailable(say("a pair takes two hosts, and {} to choose from",
                           names.empty() ? "there is none" : "there is only " + names[0]));
-  std::ranges::stable_sort(names, natural_less);
   return {std::move(names), network};
 }
 

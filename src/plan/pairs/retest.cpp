@@ -24,9 +24,7 @@ std::vector<std::string> hosts_of(const Retest& retest) {
   for (const Doubt& doubt : retest.doubts) hosts.push_back(doubt.end.host);
   for (const HostEnd& end : retest.sound) hosts.push_back(end.host);
   for (const auto& [a, b] : retest.again) hosts.insert(hosts.end(), {a.host, b.host});
-  hosts = sorted_unique(std::move(hosts));
-  std::ranges::stable_sort(hosts, natural_less);
-  return hosts;
+  return distinct_names(std::move(hosts));
 }
 
 class Matchmaker {
