@@ -17,7 +17,6 @@ import os, signal, sys, threading, gputopo
 def interrupt():
     os.open(sys.argv[1], os.O_WRONLY)
     os.kill(os.getpid(), signal.SIGINT)
-signal.signal(signal.SIGINT, signal.default_int_handler)
 threading.Thread(target=interrupt).start()
 try:
     gputopo.load(sys.argv[1])
