@@ -4,7 +4,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 WHEEL_PYTHON ?=
-DIST_ARCH ?=
+DIST_ARCH ?= $(shell uname -m)
 FUZZ_SECONDS ?= 300
 FUZZ_TARGETS ?=
 
@@ -36,7 +36,7 @@ $(if $(findstring PYTHON=ON,$(2)),@scripts/python-env "$(BUILD)" >/dev/null)
     "environment is active ('conda deactivate' leaves it)." >&2; exit 1; }
 endef
 
-.PHONY: all demo test test-sanitized test-cluster test-kubernetes test-arm fuzz bench dist wheel lint format clean
+.PHONY: all demo test test-sanitized test-cluster test-kubernetes arm test-arm fuzz bench dist wheel lint format clean
 .NOTPARALLEL:
 
 all:
@@ -89,23 +89,34 @@ test-kubernetes:
 	@scripts/fetch-kubernetes "$(BUILD)"
 	tests/kubernetes/run "$(BUILD)"
 
-test-arm: override BUILD := $(BUILD)/arm
-test-arm:
+arm: override BUILD := $(BUILD)/arm
+arm:
 	@scripts/install-packages arm
 	@scripts/fetch-arm-libraries "$(BUILD)/libraries"
 	$(call configure,,--toolchain cmake/aarch64.cmake -DCMAKE_SYSROOT="$(abspath $(BUILD))/libraries/root" \
 	  -DGPUTOPO_TESTS=ON -DGPUTOPO_MPI=OFF)
-	$(COMPILE) --target gputopo_command unit_tests
-	RC_PARAMS="seed=1 max_success=20" "$(BUILD)/emulated/bin/unit_tests" --gtest_brief=1
-	GPUTOPO_BUILD_DIR="$(abspath $(BUILD))/emulated" GPUTOPO_CORPUS=/dev/null \
+	$(COMPILE) --target gputopo_command_manual
+
+test-arm: arm
+	cmake --build "$(BUILD)/arm" --parallel $(JOBS) --target unit_tests
+	RC_PARAMS="seed=1 max_success=20" "$(BUILD)/arm/emulated/bin/unit_tests" --gtest_brief=1
+	GPUTOPO_BUILD_DIR="$(abspath $(BUILD))/arm/emulated" GPUTOPO_CORPUS=/dev/null \
 	  scripts/pytest -n $(JOBS) $(addprefix tests/command/,$(MAIN_COMMANDS))
 
 bench:
 	$(call configure,bench,-DGPUTOPO_BENCHMARKS=ON $(WITH_PYTHON))
 	$(COMPILE) --target bench
 
+ifeq ($(DIST_ARCH),$(shell uname -m))
 dist:
-	python3 scripts/dist.py "$(BUILD)" $(JOBS) $(DIST_ARCH)
+	python3 scripts/dist.py "$(BUILD)" $(JOBS)
+else ifeq ($(DIST_ARCH),aarch64)
+dist: arm
+	python3 scripts/dist_arm.py "$(BUILD)"
+else
+dist:
+	$(error DIST_ARCH is '$(DIST_ARCH)'; give aarch64, or leave it out for this machine's)
+endif
 
 wheel:
 	python3 scripts/build_wheel.py "$(BUILD)" $(JOBS) $(WHEEL_PYTHON)

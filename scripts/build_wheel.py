@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import dist
+from archive import OF_GLIBC, ROOT, loaded_by, output_of
 
 PLATFORM = f"manylinux_{dist.GLIBC[0]}_{dist.GLIBC[1]}_{platform.machine()}"
 
@@ -23,8 +24,8 @@ def only(folder: Path, pattern: str) -> Path:
 def create_python(prefix: Path, version: str) -> Path:
     dist.create_environment(prefix, [f"python={version}", "pip"])
     python = prefix / "bin" / "python"
-    tools = dist.ROOT / "scripts" / "packages" / "wheel-pip.txt"
-    dist.output_of(python, "-I", "-m", "pip", "install", "-q", "-r", tools)
+    tools = ROOT / "scripts" / "packages" / "wheel-pip.txt"
+    output_of(python, "-I", "-m", "pip", "install", "-q", "-r", tools)
     trust_only_glibc(prefix / f"lib/python{version}/site-packages/auditwheel/policy")
     return python
 
@@ -38,7 +39,7 @@ def trust_only_glibc(policies: Path) -> None:
     file = policies / "manylinux-policy.json"
     content = json.loads(file.read_text())
     for policy in content:
-        policy["lib_whitelist"] = list(filter(dist.OF_GLIBC.match, policy["lib_whitelist"]))
+        policy["lib_whitelist"] = list(filter(OF_GLIBC.match, policy["lib_whitelist"]))
         for machine, versions in policy["symbol_versions"].items():
             policy["symbol_versions"][machine] = {"GLIBC": versions["GLIBC"]}
     file.write_text(json.dumps(content))
@@ -64,7 +65,7 @@ def keep_symbols_private(library: Path) -> None:
     library.write_bytes(data)
 
 
-def restore_native_command(tools: Path, tree: Path, version: str) -> None:
+def restore_native_command(toolchain: Path, tree: Path, version: str) -> None:
     """Puts the command back in place of auditwheel's Python launcher.
 
     The launcher is slow, and jobs under `gputopo run` would inherit Python's ignored SIGPIPE.
@@ -83,29 +84,28 @@ def restore_native_command(tools: Path, tree: Path, version: str) -> None:
         ".",
     ]
     search = ":".join(f"$ORIGIN/../{site}/gputopo.libs" for site in sites)
-    dist.output_of(tools / "bin" / "patchelf", "--force-rpath", "--set-rpath", search, command)
+    output_of(toolchain / "bin" / "patchelf", "--force-rpath", "--set-rpath", search, command)
 
 
 def check_installed(python: Path, wheel: Path, scratch: Path, version: str) -> None:
-    dist.output_of(python, "-I", "-m", "venv", scratch)
-    dist.output_of(scratch / "bin" / "python", "-I", "-m", "pip", "install", "-q", wheel)
+    output_of(python, "-I", "-m", "venv", scratch)
+    output_of(scratch / "bin" / "python", "-I", "-m", "pip", "install", "-q", wheel)
     command = scratch / "bin" / "gputopo"
     for file in (command, only(scratch, f"lib/python{version}/site-packages/gputopo/*.so")):
-        loaded = dist.output_of("ldd", file, env={"PATH": os.defpath})
+        loaded = output_of("ldd", file, env={"PATH": os.defpath})
         for name, path in re.findall(r"(\S+) => (.*)", loaded):
-            if not dist.OF_GLIBC.search(name) and not path.startswith(str(scratch)):
+            if not OF_GLIBC.search(name) and not path.startswith(str(scratch)):
                 sys.exit(f"gputopo: {file.name} needs {name}, which is not in the wheel")
-    dist.output_of(command, "select", "-t", "dgx1-v100", "-n", "4")
-    dist.output_of(scratch / "bin" / "python", "-I", "-c", "import gputopo._core")
+    output_of(command, "select", "-t", "dgx1-v100", "-n", "4")
+    output_of(scratch / "bin" / "python", "-I", "-c", "import gputopo._core")
 
 
 def main(build_folder: Path, jobs: str, version: str) -> None:
     if not re.fullmatch(r"3\.[1-9]\d", version):
         sys.exit(f"gputopo: Python {version} is not 3.10 or later; pass WHEEL_PYTHON=3.12")
-    shared = build_folder / "dist" / platform.machine()
-    toolchain = dist.create_toolchain(shared)
+    toolchain = dist.create_toolchain(build_folder)
     python = create_python(build_folder / "dist" / f"python-{version}", version)
-    folder, stage = shared / "build", shared / "wheel"
+    folder, stage = build_folder / "dist" / "build", build_folder / "dist" / "wheel"
     shutil.rmtree(stage, ignore_errors=True)
     variables = dist.toolchain_variables(toolchain) | {"CMAKE_BUILD_PARALLEL_LEVEL": jobs}
 
@@ -116,13 +116,12 @@ def main(build_folder: Path, jobs: str, version: str) -> None:
     options = ["-U*Python*", "-Unanobind*", "-UNB_*", f"-DPython_EXECUTABLE={python}"]
     options += dist.toolchain_options(toolchain)
     settings = [f"-Cbuild-dir={folder}", *(f"-Ccmake.args={option}" for option in options)]
-    run(
-        "pip", "wheel", "-v", "--no-deps", "--no-build-isolation", *settings, "-w", stage, dist.ROOT
-    )
+    run("pip", "wheel", "-v", "--no-deps", "--no-build-isolation", *settings, "-w", stage, ROOT)
     plain = only(stage, "*.whl")
     run("wheel", "unpack", "-d", stage / "plain", plain)
     binaries = [only(stage, "plain/*/*.data/scripts/gputopo"), only(stage, "plain/*/gputopo/*.so")]
-    bundled = [path for file in binaries for path in dist.loaded_by(toolchain, file).values()]
+    target = dist.target_of(toolchain)
+    bundled = [path for file in binaries for path in loaded_by(target, file).values()]
 
     run(
         "auditwheel",
@@ -136,11 +135,11 @@ def main(build_folder: Path, jobs: str, version: str) -> None:
     )
     run("wheel", "unpack", "-d", stage / "repaired", only(stage, "repaired/*.whl"))
     tree = only(stage, "repaired/*/gputopo").parent
-    restore_native_command(toolchain.tools, tree, version)
+    restore_native_command(toolchain, tree, version)
     for library in [*tree.glob("gputopo.libs/*"), *tree.glob("gputopo/*.so")]:
         keep_symbols_private(library)
     licences = only(tree, "*.dist-info") / "licenses"
-    dist.copy_licences(toolchain.libraries, bundled, licences)
+    dist.copy_licences(toolchain, bundled, licences)
     for text in python.parents[1].glob(f"lib/python{version}/site-packages/nanobind-*/**/LICENSE"):
         shutil.copy(text, licences / "LICENSE-nanobind")
     run("wheel", "pack", "-d", stage / "repaired", tree)
