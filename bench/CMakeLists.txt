@@ -11,6 +11,7 @@ find_package(benchmark REQUIRED)
 file(GLOB benchmark_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(library_benchmarks ${benchmark_sources})
 target_link_libraries(library_benchmarks PRIVATE gputopo_internal benchmark::benchmark_main)
+gputopo_unite_layers(library_benchmarks)
 
 add_executable(reader_cost readers/cost.cpp)
 target_link_libraries(reader_cost PRIVATE gputopo_internal)

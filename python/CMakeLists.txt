@@ -14,7 +14,7 @@ nanobind_add_module(gputopo_python ${abi} NB_SUPPRESS_WARNINGS NB_DOMAIN gputopo
 target_link_libraries(gputopo_python PRIVATE gputopo_internal gputopo::report)
 # Other modules in the process may hold their own copies of the libraries that are linked in.
 target_link_options(gputopo_python PRIVATE LINKER:--exclude-libs,ALL)
-gputopo_unite_folders(gputopo_python)
+gputopo_unite_layers(gputopo_python)
 
 # With links to the Python sources beside the module, PYTHONPATH=BUILD/python finds the package.
 set(package "${CMAKE_CURRENT_BINARY_DIR}/gputopo")

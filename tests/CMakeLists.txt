@@ -3,7 +3,7 @@ find_package(rapidcheck REQUIRED)
 
 file(GLOB test_sources CONFIGURE_DEPENDS unit/*.cpp support/*.cpp)
 add_executable(unit_tests ${test_sources})
-gputopo_unite_folders(unit_tests)
+gputopo_unite_layers(unit_tests)
 target_include_directories(unit_tests PRIVATE .)
 target_link_libraries(unit_tests PRIVATE gputopo_internal GTest::gtest_main rapidcheck)
 target_compile_definitions(unit_tests PRIVATE GPUTOPO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -14,20 +14,20 @@ constexpr const char* reseat_cable =
     "reseat or replace the cable, and read its ports' error counters";
 
 // In GB/s, and by name.
-using Rate = std::pair<double, std::string_view>;
+using NamedRate = std::pair<double, std::string_view>;
 
-Rate rate_of(const CableRate& rate) { return {rate.gbps.value_or(0), rate.name}; }
+NamedRate rate_of(const CableRate& rate) { return {rate.gbps.value_or(0), rate.name}; }
 
 // No card is made for one lane.
 bool has_one_lane(const CableRate& rate) { return rate.name.starts_with("1x"); }
 
-Message slower_than(const CableRate& rate, const Rate& usual, std::string_view like) {
+Message slower_than(const CableRate& rate, const NamedRate& usual, std::string_view like) {
   return say("runs at {} ({} GB/s), where {} run at {} ({} GB/s)", rate.name,
              figure(rate.gbps.value_or(0)), like, usual.second, figure(usual.first));
 }
 
-struct Like {
-  Rate usual;
+struct LikePorts {
+  NamedRate usual;
   bool sure = false;  ///< Else the port may be of another kind than those.
   std::string_view words;
 };
@@ -55,7 +55,7 @@ class HostCables {
       const HostPort& each = ports_[port];
       if (!likes_[port]) unjudged.push_back(survey_.blame_port(port).name);
       if (!is_slow(port) || (each.host && older[*each.host])) continue;
-      const Like& like = *likes_[port];
+      const LikePorts& like = *likes_[port];
       const bool fails = like.sure && *each.rate.gbps <= failing_share * like.usual.first;
       const Blame blamed = survey_.blame_port(port);
       rule_.add(fails ? Status::fail : Status::warn, like.sure ? blamed : without_hosts(blamed),
@@ -74,23 +74,23 @@ class HostCables {
     return ports_[port].device.empty() ? "" : survey_.device_of(port);
   }
 
-  static bool is_agreed(const Tally<Rate>& rates, const Rate& rate) {
+  static bool is_agreed(const Tally<NamedRate>& rates, const NamedRate& rate) {
     const auto found = rates.find(rate);
     return found != rates.end() && found->second >= 2 && 2 * found->second >= total_of(rates);
   }
 
-  std::optional<Like> like_of(int port) const {
+  std::optional<LikePorts> like_of(int port) const {
     const HostPort& each = ports_[port];
     if (!each.rate.gbps) return std::nullopt;
-    const auto like_among = [&](const Tally<Rate>& rates, bool sure, std::string_view words) {
-      const Like like{winner_of(rates), sure || has_one_lane(each.rate), words};
+    const auto like_among = [&](const Tally<NamedRate>& rates, bool sure, std::string_view words) {
+      const LikePorts like{winner_of(rates), sure || has_one_lane(each.rate), words};
       return total_of(rates) > 1 ? std::optional(like) : std::nullopt;
     };
     if (!each.host) return like_among(by_leaf_.at(each.leaf), false, "most on that switch");
-    const Tally<Rate>& kin = by_kind_.at({survey_.kind[*each.host], use_of(port)});
+    const Tally<NamedRate>& kin = by_kind_.at({survey_.kind[*each.host], use_of(port)});
     if (!survey_.is_compute(*each.host))
       return like_among(kin, is_agreed(kin, winner_of(kin)), "its like");
-    const Tally<Rate>& all = of_compute_.at(use_of(port));
+    const Tally<NamedRate>& all = of_compute_.at(use_of(port));
     if (total_of(kin) > 1)
       return like_among(kin, is_agreed(kin, winner_of(kin)) || is_agreed(all, winner_of(kin)),
                         "its like");
@@ -143,10 +143,10 @@ class HostCables {
   const Survey& survey_;
   const std::vector<HostPort>& ports_;
   Rule rule_;
-  std::map<std::pair<int, std::string>, Tally<Rate>> by_kind_;
-  std::map<std::string, Tally<Rate>> of_compute_;
-  std::map<int, Tally<Rate>> by_leaf_;
-  std::vector<std::optional<Like>> likes_;  // by port
+  std::map<std::pair<int, std::string>, Tally<NamedRate>> by_kind_;
+  std::map<std::string, Tally<NamedRate>> of_compute_;
+  std::map<int, Tally<NamedRate>> by_leaf_;
+  std::vector<std::optional<LikePorts>> likes_;  // by port
 };
 
 std::vector<double> fastest_by_switch(const Cabling& cabling) {
@@ -170,7 +170,7 @@ std::vector<std::string> check_switch_cables(const Survey& survey, Rule rule) {
     const int a = level(cable.a), b = level(cable.b);
     return std::pair(std::min(a, b), std::max(a, b));
   };
-  std::map<std::pair<int, int>, Tally<Rate>> by_role;
+  std::map<std::pair<int, int>, Tally<NamedRate>> by_role;
   for (const Cable& cable : survey.cabling.cables) {
     if (cable.rate.gbps && cable.a != cable.b) ++by_role[role_of(cable)][rate_of(cable.rate)];
   }
@@ -178,7 +178,7 @@ std::vector<std::string> check_switch_cables(const Survey& survey, Rule rule) {
   std::vector<std::string> unjudged;
   for (const Cable& cable : survey.cabling.cables) {
     if (cable.a == cable.b) continue;
-    const Tally<Rate>& rates = by_role[role_of(cable)];
+    const Tally<NamedRate>& rates = by_role[role_of(cable)];
     const bool has_like = cable.rate.gbps && total_of(rates) > 1;
     if (has_like && *cable.rate.gbps >= winner_of(rates).first) continue;
     const Blame blamed = survey.blame_cable(cable);

@@ -15,11 +15,11 @@
 namespace gputopo::diagnose {
 namespace {
 
-using Side = std::shared_ptr<const Endpoint> Sample::*;
+using SampleEnd = std::shared_ptr<const Endpoint> Sample::*;
 /// Each end's samples, the fastest first.
 using Profiles = std::map<std::string, SampleGroup>;
 
-Profiles profiles_of(const SampleGroup& samples, Side side) {
+Profiles profiles_of(const SampleGroup& samples, SampleEnd side) {
   Profiles profiles;
   for (Sample* sample : samples) {
     if (!(sample->*side)->key.empty()) profiles[(sample->*side)->key].push_back(sample);
@@ -51,7 +51,7 @@ bool link_explains(const Endpoint& end, double speed, const Endpoint& other, dou
          speed > failing_share * other_speed * own->pcie.lanes / faster->pcie.lanes;
 }
 
-bool is_lesser_card(const Sample& best, Side side, const Profiles& profiles) {
+bool is_lesser_card(const Sample& best, SampleEnd side, const Profiles& profiles) {
   const Endpoint& end = *(best.*side);
   if (best.speed <= slot_floor(end)) return false;
   bool lesser = false;
@@ -65,7 +65,7 @@ bool is_lesser_card(const Sample& best, Side side, const Profiles& profiles) {
 }
 
 // The fast GPUs may be the only bridged ones: two of them, or four NVL cards.
-bool may_lack_a_bridge(const Sample& best, Side side, int fast_ends) {
+bool may_lack_a_bridge(const Sample& best, SampleEnd side, int fast_ends) {
   if (best.with_host() || best.across_hosts || !best.has_peer_access()) return false;
   const std::string model = lower((best.*side)->model);
   if (contains(model, "sxm")) return false;
@@ -75,7 +75,7 @@ bool may_lack_a_bridge(const Sample& best, Side side, int fast_ends) {
 
 // Ends whose best figure is short even of the slower pairs among the rest. Those that are slow by
 // their model are added to `lesser`.
-void judge_slow_ends(const SampleGroup& samples, Side side, std::set<std::string>& lesser) {
+void judge_slow_ends(const SampleGroup& samples, SampleEnd side, std::set<std::string>& lesser) {
   const Profiles profiles = profiles_of(samples, side);
   if (profiles.size() < 2) return;
   std::vector<double> bests;

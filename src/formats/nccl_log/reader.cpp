@@ -10,6 +10,7 @@
 #include "base/message.hpp"
 #include "base/text.hpp"
 #include "formats/nccl_log/messages.hpp"
+#include "formats/text/paste.hpp"
 
 namespace gputopo {
 namespace {
@@ -29,15 +30,6 @@ std::string_view take_through(std::string_view& text, char end) {
 
 std::string_view end_of(std::string_view line) {
   return line.substr(line.size() - std::min(line.size(), longest_line));
-}
-
-std::string without_colours(std::string_view line) {
-  std::string plain;
-  for (auto at = line.find("\x1b["); at != std::string_view::npos; at = line.find("\x1b[")) {
-    plain += line.substr(0, at);
-    line.remove_prefix(std::min(line.size(), skip_any(line, "0123456789;?", at + 2) + 1));
-  }
-  return plain += line;
 }
 
 // A container's log as JSON spells the end of a line.

@@ -33,28 +33,6 @@ std::string replaced(std::string_view text, std::string_view from, std::string_v
 constexpr std::array<std::string_view, 6> escape_spellings{"\x1b",  "\xef\xbf\xbd", "^[",
                                                            "\\x1b", "\\u001b",      "#033"};
 
-std::string without_colours(std::string_view line) {
-  constexpr std::string_view parameters = "0123456789;?";
-  std::string result;
-  for (auto at = line.find('['); at != nowhere; at = line.find('[')) {
-    result += line.substr(0, at);
-    line.remove_prefix(at);
-    const std::size_t last = skip_any(line, parameters, 1);
-    const char command = last < line.size() ? line[last] : '\0';
-    const bool control = result.ends_with('\x1b') && command >= '@' && command <= '~';
-    const bool colour = command == 'm' && (last > 1 || result.ends_with("^["));
-    line.remove_prefix(control || colour ? last + 1 : 1);
-    if (!control && !colour) {
-      result += '[';
-      continue;
-    }
-    const auto* escape =
-        std::ranges::find_if(escape_spellings, [&](auto each) { return result.ends_with(each); });
-    if (escape != escape_spellings.end()) result.resize(result.size() - escape->size());
-  }
-  return result.append(line);
-}
-
 // As string literals and syslog write them.
 std::string with_real_tabs(std::string line) {
   for (const std::string_view tab : {"\\t", "#011"}) {
@@ -239,6 +217,28 @@ void add_line(std::vector<PastedLine>& lines, int number, std::string_view text)
 }
 
 }  // namespace
+
+std::string without_colours(std::string_view line) {
+  constexpr std::string_view parameters = "0123456789;?";
+  std::string result;
+  for (auto at = line.find('['); at != nowhere; at = line.find('[')) {
+    result += line.substr(0, at);
+    line.remove_prefix(at);
+    const std::size_t last = skip_any(line, parameters, 1);
+    const char command = last < line.size() ? line[last] : '\0';
+    const bool control = result.ends_with('\x1b') && command >= '@' && command <= '~';
+    const bool colour = command == 'm' && (last > 1 || result.ends_with("^["));
+    line.remove_prefix(control || colour ? last + 1 : 1);
+    if (!control && !colour) {
+      result += '[';
+      continue;
+    }
+    const auto* escape =
+        std::ranges::find_if(escape_spellings, [&](auto each) { return result.ends_with(each); });
+    if (escape != escape_spellings.end()) result.resize(result.size() - escape->size());
+  }
+  return result.append(line);
+}
 
 const std::vector<PastedLine>& SourceText::lines() const {
   if (refusal_) std::rethrow_exception(refusal_);

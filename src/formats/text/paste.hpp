@@ -21,6 +21,9 @@ struct PastedLine {
 /// normalise_text. Throws InputError past a limit.
 std::vector<PastedLine> pasted_lines(std::string_view normalised_text);
 
+/// Drops a terminal's colour and control codes.
+std::string without_colours(std::string_view line);
+
 /// Ends lines until the next one appended has this number. `ended` counts them.
 void pad_to_line(std::string& text, int& ended, int number);
 
