@@ -117,7 +117,8 @@ std::vector<ReportInput> keep_only(std::vector<ReportInput> inputs,
   for (ReportInput& input : inputs) {
     Measurement& results = input.measurement;
     std::erase_if(results.matrices, [&](const MeasuredMatrix& one) {
-      return unwanted(matrix_title(one), one.bidirectional ? "" : ", one way");
+      const bool one_way = one.unit == Unit::gbps && !one.bidirectional;
+      return unwanted(matrix_title(one), one_way ? ", one way" : "");
     });
     std::erase_if(results.series, [&](const Series& one) { return unwanted(one.name); });
     std::erase_if(results.totals, [&](const Totals& one) { return unwanted(one.name); });
