@@ -19,7 +19,7 @@ WITH_PYTHON = -DGPUTOPO_PYTHON=ON -DPython_EXECUTABLE="$(PYTHON)"
 WITH_CLANG = -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None -DGPUTOPO_INSTALL=OFF \
   -DCMAKE_CXX_FLAGS=-gline-tables-only
 SLOW_WHEN_SANITIZED = gb200-nvl72 or expands_to or huge_tables or damaged_capture or fields_of_a_machine or fields_of_a_result \
-  or (fails_its_nodes_and_no_other and not 13) or real_kinds_pass or endless_pipe or answers_of_the_driver
+  or real_kinds_pass or endless_pipe or answers_of_the_driver
 MAIN_COMMANDS = writing/test_show.py plans/test_select.py plans/test_rings.py plans/test_route.py \
   plans/test_nodes.py plans/test_pairs.py checks/test_check.py checks/test_check_hosts.py
 

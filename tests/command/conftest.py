@@ -1,8 +1,10 @@
 """Runs the built command as a user would, in an environment free of masks and launchers."""
 
+import collections
 import contextlib
 import functools
 import json
+import math
 import os
 import re
 import subprocess
@@ -17,6 +19,20 @@ from project import BUILD, KEPT_VARIABLES, ROOT
 # As in `gpu_model= supplies it`. The command must spell that as a flag.
 OPTIONS = re.findall(r"^  (\w+),$", (ROOT / "include/gputopo/message.hpp").read_text(), re.M)
 PYTHON_SPELLING = re.compile(rf"[ (](?:{'|'.join(OPTIONS)})=(?:[ ;,)]|$|'\w+')", re.M)
+
+
+def pytest_collection_modifyitems(config, items):
+    """GPUTOPO_MOST_CASES thins each parametrised test evenly. Readers keep all their inputs."""
+    most = int(os.environ.get("GPUTOPO_MOST_CASES", 0))
+    tests = collections.defaultdict(list)
+    for item in items:
+        if most and item.path.parent.name != "reading":
+            tests[item.path, item.originalname].append(item)
+    dropped = set()
+    for cases in tests.values():
+        dropped |= set(cases) - set(cases[:: math.ceil(len(cases) / most)])
+    config.hook.pytest_deselected(items=list(dropped))
+    items[:] = [item for item in items if item not in dropped]
 
 
 class Command:
