@@ -133,11 +133,16 @@ bool holds_a_result(const MeasuredMatrix& matrix) {
   });
 }
 
+std::string test_of(const auto& item) { return item.name; }
+auto test_of(const MeasuredMatrix& matrix) {
+  return std::tuple(matrix.name, matrix.method, matrix.bytes);
+}
+
 template <typename Named>
 void number_repeats(std::vector<Named>& items) {
-  std::map<std::string, int> seen;
+  std::map<decltype(test_of(items.front())), int> seen;
   for (Named& item : items) {
-    if (const int run = ++seen[item.name]; run > 1) item.name += fmt::format(", run {}", run);
+    if (const int run = ++seen[test_of(item)]; run > 1) item.name += fmt::format(", run {}", run);
   }
 }
 

@@ -61,6 +61,16 @@ def test_peer_access_makes_two_matrices(gputopo, cases):
     assert found == [(True, 370), (False, 36)]
 
 
+def test_sizes_and_methods_of_one_test_come_back_as_no_repeats(gputopo, fixtures, tmp_path):
+    def tests(file):
+        matrices = gputopo.json("report", file)["matrices"]
+        return {(each["name"], each["method"], each["bytes"]) for each in matrices}
+
+    measured = fixtures / "h200-vm" / "measured-sweep.json"
+    gputopo("report", measured, "-o", tmp_path / "again.csv")
+    assert tests(tmp_path / "again.csv") == tests(measured)
+
+
 def test_a_bidirectional_sum_is_halved_once(gputopo, cases, pair, tmp_path):
     gputopo("report", cases / "pairs-bidir.csv", "-o", tmp_path / "again.csv")
     for file in (cases / "pairs-bidir.csv", tmp_path / "again.csv"):
