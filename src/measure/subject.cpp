@@ -50,6 +50,7 @@ void open_default_backend(Subject& subject, const MeasureRequest& request) {
         "this machine has GPUs, but neither CUDA nor HIP shows one; see 'gputopo check' and the "
         "visibility masks, or name the back end 'host' to measure host memory");
   }
+  subject.warnings.emplace_back("this machine has no GPU, so its memory is measured");
   open_named_backend(subject, "host");
 }
 

@@ -102,3 +102,8 @@ def test_runs_that_share_a_name_lose_no_result(gputopo, tmp_path):
 def test_host_copies_do_not_stand_in_for_gpus(gputopo, nvml, machine):
     env = nvml(machine) | {"CUDA_VISIBLE_DEVICES": ""}
     assert "this machine has GPUs" in gputopo.refusal("measure", env=env, status=3)
+
+
+def test_a_machine_without_gpus_says_that_its_memory_is_measured(gputopo):
+    env = {"HWLOC_FSROOT": gputopo.gpuless_root, "CUDA_VISIBLE_DEVICES": "-1"}
+    assert "no GPU, so its memory" in gputopo("measure", "--sizes", "64K", env=env).stderr
