@@ -79,13 +79,15 @@ double slow_share_among(const std::vector<double>& sorted, double usual) {
 }
 
 // What a run should reach for each share of the uplinks that it has. It is more than a whole port
-// gives if the runs did not fill the uplinks.
+// gives if the runs did not fill the uplinks. It is the upper of two middle runs, since among few
+// runs half may be slow.
 double speed_for_a_share(const Evidence& evidence, const Like& like) {
   std::vector<double> scaled;
   scaled.reserve(like.runs.size());
   for (const int run : like.runs)
     scaled.push_back(evidence.speed_of(run) / evidence.paths[run].uplink_share);
-  return median_of(std::move(scaled));
+  std::ranges::sort(scaled);
+  return scaled[scaled.size() / 2];
 }
 
 // `nearest` is the usual speed of the same test inside a domain, if it ran there.

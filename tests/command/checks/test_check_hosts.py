@@ -214,6 +214,18 @@ def test_two_leaves_cannot_be_told_apart(gputopo, tmp_path):
     assert "leaf0-0" in only and "leaf1-0" in only
 
 
+def test_a_slow_host_among_four_does_not_lower_the_usual_rate(gputopo, tmp_path):
+    path = tmp_path / "topology.conf"
+    path.write_text(
+        "SwitchName=a Nodes=n1,n3\nSwitchName=b Nodes=n2,n4\nSwitchName=top Switches=a,b\n"
+    )
+    pairs = rounds(gputopo, ["n1", "n2", "n3", "n4"], "--network", path)
+    text = table(pairs, lambda a, b, _: 20 if "n3" in (a, b) else 40)
+    verdict = check(gputopo, text, "--network", path)
+    assert blamed(verdict) == ["n3"]
+    assert {run["usual"] for run in verdict["runs"]["slow"]} == {40}
+
+
 def test_a_fuller_leaf_of_a_scheduler_s_tree_may_be_slower(gputopo, tmp_path):
     leaves = ["n[0-7]", "n[8-11]", "n[12-15]", "n[16-19]", "n[20-23]"]
     lines = [f"SwitchName=s{at} Nodes={hosts}\n" for at, hosts in enumerate(leaves)]
