@@ -155,7 +155,13 @@ if [ -s "$out/dead.txt" ]; then
   echo "FAIL: no task starts on $(sort -V "$out/dead.txt" | paste -sd,)" | tee -a "$out/verdict.txt"
   status=1
 fi
-echo "The logs, verdict.txt and drain.txt are in $PWD/$out"
+gputopo report "$out/logs" "${network[@]}" -o "$out/hosts.html" 2>"$out/errors/report.txt" || true
+echo "The logs, verdict.txt, drain.txt and the map hosts.html are in $PWD/$out"
+if [ "$status" = 0 ]; then
+  findings=$(gputopo check "$out/logs" "${network[@]}" --json)
+  [[ $findings == *'"hosts-slow'* && $findings != *'"hosts-alone'* ]] ||
+    fail "no verdict, since some host has no runs of others to compare with; test more hosts"
+fi
 [ ! -s "$out/drain.txt" ] ||
   echo "scontrol update NodeName=$(paste -sd, "$out/drain.txt") State=DRAIN Reason='gputopo: $out'"
 exit "$status"

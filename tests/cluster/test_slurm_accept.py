@@ -82,6 +82,7 @@ def accept(wired, tmp_path):
 def test_our_mpi_test_finds_the_throttled_host(accept):
     assert accept.run("gputopo-mpi", *SHORT_TEST, SLURM_MPI_TYPE="pmix", **OVER_TCP) == 1
     assert accept.drained() == ["n5"]
+    assert "n5" in accept.path("hosts.html").read_text()
     assert accept.path("logs/first.json").exists() and accept.logs() == []
 
 
@@ -117,6 +118,12 @@ def test_nccl_tests_find_a_slow_gpu_that_the_next_job_does_not_inherit(accept):
 
     assert accept.run("sendrecv_perf", hosts="n[1-3]") == 0
     assert accept.drained() == []
+
+
+@pytest.mark.parametrize("rails", ["mlx5_0", "mlx5_0,mlx5_1:2"])
+def test_two_hosts_give_no_verdict(accept, rails):
+    assert accept.run("ib_write_bw", hosts="n[1-2]", RAILS=rails) == 2
+    assert "test more hosts" in accept.output and accept.drained() == []
 
 
 def test_nccl_tests_that_never_leave_their_hosts_give_no_verdict(accept):
