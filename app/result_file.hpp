@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 
 #include "gputopo/measurement.hpp"
@@ -25,13 +26,16 @@ class ResultFile {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void require_writable(const std::string& path) const;
-  void follow_own_result();
+  [[noreturn]] void refuse_to_write() const;
+  std::optional<std::string> numbered_own_result() const;
+  /// Tells whether it is still there.
+  bool follow_own_result();
 
   std::string path_;
   bool regular_ = false;
   bool holds_result_ = false;
   bool moved_ = false;
+  bool has_saved_ = false;
   std::string own_;  ///< What this run last saved, or resumes.
   Clock::time_point saved_ = Clock::now();
 };

@@ -295,6 +295,8 @@ void write_file(const std::string& path, std::string_view content) {
   if (!draft.replace_target()) throw system_error("write", path);
 }
 
+std::string written_file(const std::string& path) { return follow_links(path); }
+
 bool file_holds(const std::string& path, std::string_view content) {
   std::error_code error;
   if (std::filesystem::file_size(path, error) != content.size()) return false;

@@ -28,6 +28,9 @@ void write_file(const std::string& path, std::string_view content);
 std::vector<std::string> write_file_keeping_others(const std::string& path,
                                                    std::string_view content, std::string_view own);
 
+/// The file that writing to this path makes or replaces.
+std::string written_file(const std::string& path);
+
 /// False also if it cannot be read.
 bool file_holds(const std::string& path, std::string_view content);
 
